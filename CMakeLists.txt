@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.20)
+project(cudnn-shim VERSION 0.1.0 LANGUAGES CXX)
+
+option(CUDNN_SHIM_WERROR "Treat compiler warnings as errors" OFF)
+option(CUDNN_SHIM_TESTS "Build the tests, their fakes and the CPU stand-in" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_SKIP_RPATH ON)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(-Wall -Wextra -Wshadow -ffunction-sections -fdata-sections)
+if(CUDNN_SHIM_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+# The build tree has the layout of an installation, so everything runs from either.
+set(BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(SHIM_SUBDIR lib/cudnn-shim)
+
+find_package(Threads REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+include(cmake/cudnn_library.cmake)
+
+add_subdirectory(symbols)
+add_subdirectory(support)
+add_subdirectory(capability)
+add_subdirectory(shim)
+add_subdirectory(shimcheck)
+add_subdirectory(examples/train_network)
+if(CUDNN_SHIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,29 @@
+// Environment variables as a value, so that what reads them can be tested and replayed.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace cudnn_shim {
+
+class Environment {
+ public:
+  using Variables = std::map<std::string, std::string>;
+
+  Environment() = default;
+  explicit Environment(Variables variables) : variables_(std::move(variables)) {}
+
+  // This process's variables. None in a set-uid program: they could choose the code that it runs.
+  static Environment current();
+
+  // Empty when unset.
+  std::string get(const std::string& name) const;
+  void set(const std::string& name, std::string value) { variables_[name] = std::move(value); }
+  void unset(const std::string& name) { variables_.erase(name); }
+  const Variables& variables() const { return variables_; }
+
+ private:
+  Variables variables_;
+};
+
+}  // namespace cudnn_shim

@@ -1,0 +1,74 @@
+// The part of the CUDA Driver API that this project calls. It is always reached by dlopen.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <cstddef>
+
+namespace cudnn_shim {
+
+using Stream = struct StreamObject*;
+using Context = struct ContextObject*;
+
+inline constexpr const char* kDriverSoname = "libcuda.so.1";
+
+namespace driver_result {
+enum : int {
+  kSuccess = 0,
+  kOutOfMemory = 2,
+  kNotInitialized = 3,
+  kStubLibrary = 34,
+  kNoDevice = 100,
+  kNotSupported = 801,
+  kDriverMismatch = 803,
+  kCompatibilityNotSupported = 804,
+};
+}
+
+namespace device_attribute {
+enum : int { kCapabilityMajor = 75, kCapabilityMinor = 76 };
+}
+
+// A device address is a 64-bit integer to the driver and a pointer to cuDNN. Both travel alike.
+#define CUDA_DRIVER_FUNCTIONS(X)                                       \
+  X(cuInit, unsigned flags)                                            \
+  X(cuDriverGetVersion, int* version)                                  \
+  X(cuDeviceGetCount, int* count)                                      \
+  X(cuDeviceGet, int* device, int ordinal)                             \
+  X(cuDeviceGetName, char* name, int length, int device)               \
+  X(cuDeviceGetAttribute, int* value, int attribute, int device)       \
+  X(cuDevicePrimaryCtxRetain, Context* context, int device)            \
+  X(cuCtxGetCurrent, Context* context)                                 \
+  X(cuCtxSetCurrent, Context context)                                  \
+  X(cuCtxGetDevice, int* device)                                       \
+  X(cuStreamSynchronize, Stream stream)                                \
+  X(cuMemAlloc_v2, void** address, std::size_t bytes)                  \
+  X(cuMemFree_v2, void* address)                                       \
+  X(cuMemAllocAsync, void** address, std::size_t bytes, Stream stream) \
+  X(cuMemFreeAsync, void* address, Stream stream)                      \
+  X(cuMemcpyHtoD_v2, void* to, const void* from, std::size_t bytes)    \
+  X(cuMemcpyDtoH_v2, void* to, const void* from, std::size_t bytes)    \
+  X(cuMemsetD32Async, void* address, unsigned value, std::size_t count, Stream stream)
+
+struct Driver {
+  // A function that this driver is too old to have answers kNotSupported.
+  explicit Driver(void* library) {
+#define CUDA_BIND(name, ...)                                       \
+  if (void* address = dlsym(library, #name); address != nullptr) { \
+    this->name = reinterpret_cast<int (*)(__VA_ARGS__)>(address);  \
+  }
+    CUDA_DRIVER_FUNCTIONS(CUDA_BIND)
+#undef CUDA_BIND
+  }
+
+  template <class... Arguments>
+  static int missing(Arguments... /*unused*/) {
+    return driver_result::kNotSupported;
+  }
+
+#define CUDA_SLOT(name, ...) int (*name)(__VA_ARGS__) = missing;
+  CUDA_DRIVER_FUNCTIONS(CUDA_SLOT)
+#undef CUDA_SLOT
+};
+
+}  // namespace cudnn_shim

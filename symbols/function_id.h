@@ -1,0 +1,18 @@
+// A name for each row of functions.def.
+#pragma once
+
+#include <cstddef>
+
+#include "symbols/row_macros.h"
+
+namespace cudnn_shim {
+
+enum class FunctionId : std::size_t {
+#define CUDNN_FUNCTION(name, first, ...) k##name##From##first,
+#include "symbols/functions.def"
+  kCount
+};
+
+inline constexpr auto kFunctionCount = static_cast<std::size_t>(FunctionId::kCount);
+
+}  // namespace cudnn_shim
