@@ -1,0 +1,45 @@
+// All that selection knows about one cuDNN installation.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capability/device_code.h"
+
+namespace cudnn_shim {
+
+struct LibraryCode {
+  std::string library;
+  std::vector<DeviceImage> images;
+};
+
+struct Candidate {
+  Path path;
+  std::string origin;
+  std::optional<Version> version;
+  std::optional<Version> cuda;  // the toolkit that built it
+  std::vector<LibraryCode> code;
+
+  // Why it cannot be loaded on any GPU, with the remedy. Empty when it can.
+  std::string defect;
+  // Libraries that it opens when it computes and that are not installed.
+  std::vector<std::string> missing_required;
+  std::vector<std::string> missing_optional;
+
+  // To open in this order: dependencies that the loader would not find, then its own files.
+  std::vector<Path> dependencies;
+  std::vector<Path> libraries;
+  // The same for what it opens later. They are large, so they wait for the first handle.
+  std::vector<Path> late_dependencies;
+
+  bool named = false;  // by a path in CUDNN_SHIM_BACKEND
+  bool loaded = false;
+  bool is_hosts_own = false;
+  bool is_stand_in = false;
+
+  int generation() const { return version ? version->major : 0; }
+  std::string version_text() const { return version ? version->text() : "unknown"; }
+};
+
+}  // namespace cudnn_shim

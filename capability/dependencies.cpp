@@ -1,0 +1,65 @@
+#include "capability/dependencies.h"
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace cudnn_shim {
+namespace {
+
+std::string remedy_for_old(const std::string& soname) {
+  return soname.starts_with("libstdc++") ? "put a newer libstdc++.so.6 in LD_PRELOAD"
+                                         : "install a cuDNN built for this system";
+}
+
+}  // namespace
+
+Path DependencyCheck::locate(const std::string& soname, const Linkage& requester,
+                             const Candidate& candidate, std::vector<Path>& to_preload) const {
+  // The loader's own choice comes first: forcing another copy could break the host's use of it.
+  Path found = search_.find(soname, requester);
+  if (!found.empty()) return found;
+  const Path home = candidate.path.parent_path();
+  found = find_in_folders(soname, {home, home / "../../cublas/lib", home / "../../cuda_nvrtc/lib"});
+  if (found.empty()) found = find_in_folders(soname, folders_);
+  if (!found.empty() &&
+      std::find(to_preload.begin(), to_preload.end(), found) == to_preload.end()) {
+    to_preload.push_back(found);
+  }
+  return found;
+}
+
+bool DependencyCheck::defines(const Path& library, const std::string& version) {
+  const auto [entry, is_new] = versions_.try_emplace(library);
+  std::vector<std::string>& defined = entry->second;
+  try {
+    if (is_new) defined = ElfFile(library).defined_versions();
+  } catch (const BadFile&) {
+    // A loaded library's file may have been replaced since. Let dlopen be the judge.
+  }
+  return defined.empty() || std::find(defined.begin(), defined.end(), version) != defined.end();
+}
+
+void DependencyCheck::check_linked(const ElfFile& library, Candidate& candidate) {
+  const Linkage linkage = library.linkage();
+  const std::vector<VersionNeed> needs = library.version_needs();
+  for (const std::string& soname : linkage.needed) {
+    if (soname.starts_with("libcudnn") || soname.starts_with("ld-linux")) continue;
+    const Path found = locate(soname, linkage, candidate, candidate.dependencies);
+    if (found.empty())
+      throw BadFile(concat("needs ", soname, ", which is not installed; install it"));
+    for (const VersionNeed& need : needs) {
+      if (need.library == soname && !defines(found, need.version)) {
+        throw BadFile(
+            concat("needs ", need.version, ", which ", found, " lacks; ", remedy_for_old(soname)));
+      }
+    }
+  }
+}
+
+bool DependencyCheck::check_opened(const std::string& soname, const Linkage& requester,
+                                   Candidate& candidate) const {
+  return !locate(soname, requester, candidate, candidate.late_dependencies).empty();
+}
+
+}  // namespace cudnn_shim

@@ -1,0 +1,212 @@
+#include "capability/elf_file.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/text.h"
+#include "symbols/libraries.h"
+
+namespace cudnn_shim {
+namespace {
+
+#if defined(__x86_64__)
+constexpr int kThisMachine = EM_X86_64;
+#elif defined(__aarch64__)
+constexpr int kThisMachine = EM_AARCH64;
+#endif
+
+// Far above anything real; they bound the work on a damaged file.
+constexpr std::uint64_t kLongestText = 16384;
+constexpr std::size_t kMostEntries = 4096;
+
+bool is_exported(const Elf64_Sym& symbol) {
+  // Version names are listed as absolute symbols.
+  return symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS &&
+         ELF64_ST_BIND(symbol.st_info) != STB_LOCAL;
+}
+
+std::vector<Path> expand_search_path(const std::string& list, const Path& origin) {
+  std::vector<Path> folders;
+  for (std::string& entry : split(list, ":")) {
+    for (const std::string_view token : {"${ORIGIN}", "$ORIGIN"}) {
+      if (entry.starts_with(token)) entry.replace(0, token.size(), origin.string());
+    }
+    if (entry.starts_with('/')) folders.emplace_back(entry);
+  }
+  return folders;
+}
+
+void limit_count(std::size_t count) {
+  if (count > kMostEntries) throw BadFile("has an implausibly large table");
+}
+
+}  // namespace
+
+ElfFile::ElfFile(const Path& path) : path_(path), file_(path) {
+  if (file_.size() < SELFMAG || file_.read_bytes(0, SELFMAG) != ELFMAG) {
+    throw BadFile(file_.size() == 0 ? "is empty" : "is not an ELF file");
+  }
+  const auto header = file_.read<Elf64_Ehdr>(0);
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != kThisMachine) {
+    throw BadFile("is built for another kind of processor");
+  }
+  // The loader maps a segment without checking, and touching its missing end raises SIGBUS.
+  for (const auto& segment :
+       file_.read_array<Elf64_Phdr>(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr))) {
+    if (segment.p_type == PT_LOAD && !file_.holds(segment.p_offset, segment.p_filesz)) {
+      throw BadFile("is truncated");
+    }
+  }
+  if (header.e_shnum == 0) throw BadFile("has no section table");
+  sections_ = file_.read_array<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  section_names_ = contents(section_at(header.e_shstrndx));
+}
+
+const Elf64_Shdr* ElfFile::section(std::string_view name) const {
+  for (const Elf64_Shdr& section : sections_) {
+    if (text_at(section_names_, section.sh_name) == name) return &section;
+  }
+  return nullptr;
+}
+
+std::string ElfFile::contents(const Elf64_Shdr& section) const {
+  return file_.read_bytes(section.sh_offset, section.sh_size);
+}
+
+const Elf64_Shdr* ElfFile::section_of_type(std::uint32_t type) const {
+  for (const Elf64_Shdr& section : sections_) {
+    if (section.sh_type == type) return &section;
+  }
+  return nullptr;
+}
+
+const Elf64_Shdr& ElfFile::section_at(std::uint64_t index) const {
+  if (index >= sections_.size()) throw BadFile("has a damaged section table");
+  return sections_[index];
+}
+
+// One string at a time: the whole table of a framework's library runs to tens of megabytes.
+std::string ElfFile::linked_text(const Elf64_Shdr& section, std::uint64_t offset) const {
+  const Elf64_Shdr& table = section_at(section.sh_link);
+  if (offset >= table.sh_size) throw BadFile("has a damaged string table");
+  const std::uint64_t length = std::min(kLongestText, table.sh_size - offset);
+  return std::string(text_at(file_.read_bytes(table.sh_offset + offset, length), 0));
+}
+
+Linkage ElfFile::linkage() const {
+  Linkage linkage;
+  const Elf64_Shdr* dynamic = section_of_type(SHT_DYNAMIC);
+  if (dynamic == nullptr) return linkage;
+  limit_count(dynamic->sh_size / sizeof(Elf64_Dyn));
+  for (const auto& entry : file_.read_array<Elf64_Dyn>(dynamic->sh_offset, dynamic->sh_size)) {
+    const auto text = [&] { return linked_text(*dynamic, entry.d_un.d_val); };
+    if (entry.d_tag == DT_NULL) break;
+    if (entry.d_tag == DT_SONAME) linkage.soname = text();
+    if (entry.d_tag == DT_NEEDED) linkage.needed.push_back(text());
+    if (entry.d_tag == DT_RPATH) linkage.rpath = expand_search_path(text(), path_.parent_path());
+    if (entry.d_tag == DT_RUNPATH)
+      linkage.runpath = expand_search_path(text(), path_.parent_path());
+  }
+  return linkage;
+}
+
+std::vector<VersionNeed> ElfFile::version_needs() const {
+  std::vector<VersionNeed> needs;
+  const Elf64_Shdr* section = section_of_type(SHT_GNU_verneed);
+  if (section == nullptr) return needs;
+  limit_count(section->sh_info);
+  std::uint64_t at = section->sh_offset;
+  for (std::uint32_t i = 0; i < section->sh_info; ++i) {
+    const auto library = file_.read<Elf64_Verneed>(at);
+    limit_count(needs.size() + library.vn_cnt);
+    const std::string library_name = linked_text(*section, library.vn_file);
+    std::uint64_t version_at = at + library.vn_aux;
+    for (int j = 0; j < library.vn_cnt; ++j) {
+      const auto version = file_.read<Elf64_Vernaux>(version_at);
+      if ((version.vna_flags & VER_FLG_WEAK) == 0) {
+        needs.push_back({library_name, linked_text(*section, version.vna_name)});
+      }
+      version_at += version.vna_next;
+    }
+    at += library.vn_next;
+  }
+  return needs;
+}
+
+std::vector<std::string> ElfFile::defined_versions() const {
+  std::vector<std::string> versions;
+  const Elf64_Shdr* section = section_of_type(SHT_GNU_verdef);
+  if (section == nullptr) return versions;
+  limit_count(section->sh_info);
+  std::uint64_t at = section->sh_offset;
+  for (std::uint32_t i = 0; i < section->sh_info; ++i) {
+    const auto definition = file_.read<Elf64_Verdef>(at);
+    if ((definition.vd_flags & VER_FLG_BASE) == 0) {
+      const auto name = file_.read<Elf64_Verdaux>(at + definition.vd_aux);
+      versions.push_back(linked_text(*section, name.vda_name));
+    }
+    at += definition.vd_next;
+  }
+  return versions;
+}
+
+const ElfFile::Symbols& ElfFile::symbols() const {
+  if (symbols_) return *symbols_;
+  const Elf64_Shdr* table = section_of_type(SHT_DYNSYM);
+  if (table == nullptr) return symbols_.emplace();
+  return symbols_.emplace(Symbols{file_.read_array<Elf64_Sym>(table->sh_offset, table->sh_size),
+                                  contents(section_at(table->sh_link))});
+}
+
+std::vector<std::string> ElfFile::exported_names() const {
+  std::vector<std::string> names;
+  for (const Elf64_Sym& symbol : symbols().entries) {
+    if (is_exported(symbol)) names.emplace_back(text_at(symbols().names, symbol.st_name));
+  }
+  return names;
+}
+
+const Elf64_Sym* ElfFile::find_export(std::string_view name) const {
+  const auto& [entries, names] = symbols();
+  for (const Elf64_Sym& symbol : entries) {
+    // Comparing the terminator too avoids measuring every long C++ name.
+    if (is_exported(symbol) && symbol.st_name + name.size() < names.size() &&
+        names[symbol.st_name + name.size()] == '\0' &&
+        names.compare(symbol.st_name, name.size(), name) == 0) {
+      return &symbol;
+    }
+  }
+  return nullptr;
+}
+
+std::string ElfFile::bytes_of(std::string_view name, std::uint64_t limit) const {
+  const Elf64_Sym* symbol = find_export(name);
+  if (symbol == nullptr) return {};
+  // By address: patchelf renumbers sections without always updating the symbols.
+  for (const Elf64_Shdr& home : sections_) {
+    if (home.sh_type == SHT_PROGBITS && (home.sh_flags & SHF_ALLOC) != 0 &&
+        symbol->st_value - home.sh_addr < home.sh_size) {
+      return file_.read_bytes(home.sh_offset + (symbol->st_value - home.sh_addr),
+                              std::min(limit, symbol->st_size));
+    }
+  }
+  return {};
+}
+
+Linkage linkage_or_nothing(const Path& path) {
+  try {
+    return ElfFile(path).linkage();
+  } catch (const BadFile&) {
+    return {};
+  }
+}
+
+bool is_shim(const Path& path) {
+  try {
+    return ElfFile(path).exports(kShimMarker);
+  } catch (const BadFile&) {
+    return false;
+  }
+}
+
+}  // namespace cudnn_shim
