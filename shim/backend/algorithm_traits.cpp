@@ -1,0 +1,79 @@
+#include "shim/backend/algorithm_traits.h"
+
+#include <algorithm>
+#include <span>
+
+#include "shim/hub/descriptors.h"
+
+namespace cudnn_shim {
+namespace {
+
+enum class Method {
+  kGemm,
+  kAtomicGemm,
+  kFft,
+  kFftTiling,
+  kWinograd,
+  kWinogradNonfused,
+  kUnimplemented
+};
+
+// Indexed by algorithm.
+std::span<const Method> methods_of(Direction direction) {
+  using enum Method;
+  static constexpr Method kForward[] = {kGemm, kGemm,      kGemm,     kUnimplemented,
+                                        kFft,  kFftTiling, kWinograd, kWinogradNonfused};
+  static constexpr Method kData[] = {kAtomicGemm, kGemm,     kFft,
+                                     kFftTiling,  kWinograd, kWinogradNonfused};
+  static constexpr Method kFilter[] = {
+      kAtomicGemm, kGemm, kFft, kAtomicGemm, kUnimplemented, kWinogradNonfused, kFftTiling};
+  if (direction == Direction::kForward) return kForward;
+  if (direction == Direction::kBackwardData) return kData;
+  return kFilter;
+}
+
+Method method_of(Direction direction, ConvolutionAlgo algo) {
+  const auto methods = methods_of(direction);
+  return static_cast<size_t>(algo) < methods.size() ? methods[static_cast<size_t>(algo)]
+                                                    : Method::kUnimplemented;
+}
+
+bool all_ones(const Dimensions& values, int count) {
+  return std::all_of(values.begin(), values.begin() + count, [](int value) { return value == 1; });
+}
+
+bool is_square(const FilterShape& filter, int side) {
+  return filter.rank == 4 && filter.dims[2] == side && filter.dims[3] == side;
+}
+
+}  // namespace
+
+int algorithm_count(Direction direction) { return static_cast<int>(methods_of(direction).size()); }
+
+bool is_deterministic(Direction direction, ConvolutionAlgo algo) {
+  return method_of(direction, algo) != Method::kAtomicGemm;
+}
+
+bool was_ever_supported(const Convolution& convolution, ConvolutionAlgo algo) {
+  const auto settings = ConvolutionSettings::of(convolution.settings);
+  const auto filter = FilterShape::of(convolution.w);
+  const bool undilated = all_ones(settings.dilations, settings.rank);
+  const bool dense = undilated && all_ones(settings.strides, settings.rank);
+  switch (method_of(convolution.direction, algo)) {
+    case Method::kGemm:
+    case Method::kAtomicGemm: return true;
+    case Method::kFft: return dense;
+    case Method::kFftTiling: return undilated;
+    case Method::kWinograd: return dense && is_square(filter, 3);
+    case Method::kWinogradNonfused: return dense && (is_square(filter, 3) || is_square(filter, 5));
+    case Method::kUnimplemented: break;
+  }
+  return false;
+}
+
+bool is_inaccurate(const Convolution& convolution, ConvolutionAlgo algo) {
+  return method_of(convolution.direction, algo) == Method::kWinogradNonfused &&
+         !is_square(FilterShape::of(convolution.w), 3);
+}
+
+}  // namespace cudnn_shim

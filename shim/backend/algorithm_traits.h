@@ -1,0 +1,18 @@
+// What is known about each convolution algorithm, whichever library runs it.
+#pragma once
+
+#include "shim/hub/convolution.h"
+
+namespace cudnn_shim {
+
+int algorithm_count(Direction direction);
+bool is_deterministic(Direction direction, ConvolutionAlgo algo);
+
+// False only where no release ran this algorithm, so that such a request stays an error.
+bool was_ever_supported(const Convolution& convolution, ConvolutionAlgo algo);
+
+// Non-fused Winograd on 5x5 filters loses three digits. A host may ask for it, but is never offered
+// it.
+bool is_inaccurate(const Convolution& convolution, ConvolutionAlgo algo);
+
+}  // namespace cudnn_shim

@@ -1,0 +1,166 @@
+// Convolutions that a newer backend refuses although an older library ran them. Some hosts ignore
+// statuses, so a refusal would leave them with garbage.
+#include <algorithm>
+#include <limits>
+
+#include "shim/backend/algorithm_traits.h"
+#include "shim/backend/native_convolution.h"
+#include "shim/hub/descriptors.h"
+#include "support/log.h"
+
+namespace cudnn_shim {
+namespace {
+
+bool succeeded(const AlgoPerf& result) { return result.status == Status::kSuccess; }
+
+// Too little workspace is reported as a bad parameter.
+bool is_refusal(Status status) {
+  return status == Status::kNotSupported || status == Status::kBadParam;
+}
+
+// Calls `attempt` with the convolution as asked and then with ways to run it that are at least as
+// precise, until it returns true. Tensor Cores need more workspace, and half sums are less general.
+template <class Attempt>
+bool try_variants(const Convolution& asked, Attempt attempt) {
+  if (attempt(asked)) return true;
+  ConvolutionSettings settings = ConvolutionSettings::of(asked.settings);
+  const auto attempt_settings = [&] {
+    const OwnedConvolution descriptor = settings.describe();
+    Convolution variant = asked;
+    variant.settings = descriptor.get();
+    return attempt(variant);
+  };
+  if (settings.compute_type == DataType::kHalf) {
+    settings.compute_type = DataType::kFloat;
+    if (attempt_settings()) return true;
+  }
+  if (settings.math == MathType::kFma) return false;
+  settings.math = MathType::kFma;
+  return attempt_settings();
+}
+
+template <class List>
+std::vector<AlgoPerf> list_algorithms(const Convolution& convolution, List list) {
+  std::vector<AlgoPerf> results;
+  Status status = Status::kSuccess;
+  try_variants(convolution, [&](const Convolution& variant) {
+    status = list(variant, results);
+    if (status != Status::kNotSupported) check(status);
+    for (AlgoPerf& result : results) {
+      if (is_inaccurate(variant, result.algo)) result.status = Status::kNotSupported;
+    }
+    return std::any_of(results.begin(), results.end(), succeeded);
+  });
+  check(status);
+  std::stable_partition(results.begin(), results.end(), succeeded);
+  return results;
+}
+
+// The backend's ranking, completed. If `refused` is deterministic, those that are come first.
+std::vector<ConvolutionAlgo> substitutes_for(const Convolution& convolution,
+                                             ConvolutionAlgo refused) {
+  std::vector<ConvolutionAlgo> order;
+  const auto add = [&](ConvolutionAlgo algo) {
+    const bool known = std::find(order.begin(), order.end(), algo) != order.end();
+    if (!known && (algo == refused || !is_inaccurate(convolution, algo))) order.push_back(algo);
+  };
+  add(refused);  // a variant may run it
+  std::vector<AlgoPerf> ranked;
+  native::rank_algorithms(convolution, ranked);
+  for (const AlgoPerf& result : ranked) {
+    if (succeeded(result)) add(result.algo);
+  }
+  for (ConvolutionAlgo algo = 0; algo < algorithm_count(convolution.direction); ++algo) add(algo);
+  if (is_deterministic(convolution.direction, refused)) {
+    std::stable_partition(order.begin(), order.end(), [&](ConvolutionAlgo algo) {
+      return is_deterministic(convolution.direction, algo);
+    });
+  }
+  return order;
+}
+
+// Room for the copies that a matrix product makes, but not for the spectra of an FFT: a host that
+// hard-codes an algorithm has a budget for that one.
+size_t modest_workspace(const Convolution& convolution) {
+  size_t x = 0;
+  size_t w = 0;
+  size_t y = 0;
+  check(native::GetTensorSizeInBytes(convolution.x, &x));
+  check(native::GetFilterSizeInBytes(convolution.w, &w));
+  check(native::GetTensorSizeInBytes(convolution.y, &y));
+  return 2 * (x + w + y) + (size_t{1} << 20U);
+}
+
+void report_substitution(Direction direction, ConvolutionAlgo asked, ConvolutionAlgo used) {
+  log::say(log::Level::kDebug, "convolution algorithm ", asked, " was refused as asked; ran ",
+           used);
+  if (is_deterministic(direction, asked) && !is_deterministic(direction, used)) {
+    static constinit log::SayOnce say;
+    say(log::Level::kWarn,
+        "no deterministic convolution algorithm fits the program's workspace; results are right, "
+        "but their last bits may vary between runs. More workspace would cure it");
+  }
+}
+
+}  // namespace
+
+Status hub::workspace_size(const Convolution& convolution, ConvolutionAlgo algo, size_t& bytes) {
+  const Status status = native::workspace_size(convolution, algo, bytes);
+  if (status != Status::kNotSupported || !was_ever_supported(convolution, algo)) return status;
+  const std::vector<ConvolutionAlgo> substitutes = substitutes_for(convolution, algo);
+  // Algorithm 0 has always been the one that needs no workspace.
+  for (const size_t limit :
+       {algo == 0 ? 0 : modest_workspace(convolution), std::numeric_limits<size_t>::max()}) {
+    for (const ConvolutionAlgo substitute : substitutes) {
+      const auto fits = [&](const Convolution& variant) {
+        return native::workspace_size(variant, substitute, bytes) == Status::kSuccess &&
+               bytes <= limit;
+      };
+      if (try_variants(convolution, fits)) return Status::kSuccess;
+    }
+  }
+  return status;
+}
+
+Status hub::convolve(const Convolution& convolution, ConvolutionAlgo algo,
+                     const Operands& operands) {
+  const Status as_asked = native::convolve(convolution, algo, operands);
+  if (!is_refusal(as_asked) || !was_ever_supported(convolution, algo)) return as_asked;
+  Operands available = operands;
+  if (available.workspace == nullptr) available.workspace_bytes = 0;
+  for (const ConvolutionAlgo substitute : substitutes_for(convolution, algo)) {
+    Status status = as_asked;
+    const auto runs = [&](const Convolution& variant) {
+      size_t bytes = 0;
+      if (native::workspace_size(variant, substitute, bytes) != Status::kSuccess ||
+          bytes > available.workspace_bytes)
+        return false;
+      status = native::convolve(variant, substitute, available);
+      return !is_refusal(status);
+    };
+    if (!try_variants(convolution, runs)) continue;
+    report_substitution(convolution.direction, algo, substitute);
+    return status;
+  }
+  if (as_asked == Status::kNotSupported) {
+    static constinit log::SayOnce say;
+    say(log::Level::kWarn,
+        "the backend has no algorithm for a convolution, whose output is left unwritten. "
+        "CUDNN_SHIM_LOG=trace shows the call; another cuDNN in CUDNN_SHIM_BACKEND may run it");
+  }
+  return as_asked;
+}
+
+std::vector<AlgoPerf> hub::rank_algorithms(const Convolution& convolution) {
+  return list_algorithms(convolution, native::rank_algorithms);
+}
+
+std::vector<AlgoPerf> hub::time_algorithms(const Convolution& convolution,
+                                           const Operands* operands) {
+  return list_algorithms(convolution,
+                         [operands](const Convolution& variant, std::vector<AlgoPerf>& results) {
+                           return native::time_algorithms(variant, operands, results);
+                         });
+}
+
+}  // namespace cudnn_shim

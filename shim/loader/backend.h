@@ -1,0 +1,41 @@
+// A real cuDNN, loaded.
+#pragma once
+
+#include <array>
+#include <stdexcept>
+#include <vector>
+
+#include "capability/candidate.h"
+#include "shim/loader/marker.h"
+#include "symbols/function_id.h"
+
+namespace cudnn_shim {
+
+struct LoadFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class Backend {
+ public:
+  // Throws LoadFailure. On success the libraries stay loaded for good: descriptors belong to them.
+  Backend(Candidate candidate, std::vector<LoadedShim> shims);
+
+  const Candidate& candidate() const { return candidate_; }
+  int generation() const { return generation_; }
+
+  // Null when this release lacks the function.
+  void* slot(FunctionId id) const { return slots_[static_cast<std::size_t>(id)]; }
+  void* find(const char* name) const;
+
+  // Makes cuBLAS and NVRTC available under the sonames that the backend will ask for.
+  void open_late_dependencies() const;
+
+ private:
+  Candidate candidate_;
+  int generation_;
+  std::vector<LoadedShim> shims_;
+  std::vector<void*> libraries_;
+  std::array<void*, kFunctionCount> slots_{};
+};
+
+}  // namespace cudnn_shim

@@ -1,0 +1,29 @@
+// How copies of the shim in one process recognize each other.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "capability/process.h"
+
+namespace cudnn_shim {
+
+// Other releases of the shim read this: add fields only at its end.
+struct Marker {
+  int generation;
+  std::atomic<const char*> backend_path;  // null until one is loaded
+};
+
+extern "C" [[gnu::visibility("default")]] Marker cudnn_shim_marker;
+
+struct LoadedShim {
+  std::string file_name;
+  void* handle;
+  const Marker* marker;
+};
+
+// The shims in memory, this one included.
+std::vector<LoadedShim> loaded_shims(const Process& process);
+
+}  // namespace cudnn_shim
