@@ -1,0 +1,66 @@
+// `shimcheck` with no arguments.
+#include <iostream>
+
+#include "capability/advice.h"
+#include "shimcheck/report.h"
+#include "symbols/libraries.h"
+
+namespace cudnn_shim::shimcheck {
+namespace {
+
+// Neighbouring generations with one choice share a line.
+void print_choices(const Json& choices) {
+  for (std::size_t first = 0, last = 0; first < choices.size(); first = ++last) {
+    const Json& chosen = choices[first]["chosen"];
+    while (last + 1 < choices.size() && choices[last + 1]["chosen"] == chosen) ++last;
+    std::cout << "cuDNN " << choices[first]["generation"];
+    if (last > first) std::cout << " to " << choices[last]["generation"];
+    std::cout << " programs use: "
+              << (chosen.is_null() ? "nothing"
+                                   : text_of(chosen["version"]) + " at " + text_of(chosen["path"]))
+              << '\n';
+  }
+}
+
+}  // namespace
+
+int overview(const Invocation& invocation) {
+  const Machine machine = probe_machine();
+  const Discovery discovery = discover_for_new_process(invocation);
+  Json report = start_report(machine);
+  bool works = false;
+  for (int generation = kFirstGeneration; generation <= kLastGeneration; ++generation) {
+    const Decision decision =
+        select(machine, discovery.candidates, generation, invocation.settings);
+    report["choices"].push_back({{"generation", generation}, {"chosen", chosen_to_json(decision)}});
+    if (generation == kDefaultGeneration)
+      works = !machine.gpus.empty() && decision.chosen() != nullptr;
+  }
+  report["verdict"] = works ? "works" : "will-not-work";
+  report["pip_packages"] = Json::array();
+  if (works) {
+    report["next_step"] = "Start your program with: shimcheck run -- PROGRAM ARGS";
+  } else if (machine.gpus.empty()) {
+    report["next_step"] = "Cure this first: " + machine.problem;
+  } else {
+    report["next_step"] = remedy(machine, kDefaultGeneration, invocation.settings);
+    if (!invocation.settings.names_backend())
+      report["pip_packages"] = what_to_install(machine, kDefaultGeneration).pip_packages;
+  }
+
+  if (invocation.json) {
+    print_json(report);
+  } else {
+    print_machine(report);
+    print_choices(report["choices"]);
+    const char* failure =
+        machine.gpus.empty()
+            ? "will not work, for want of a GPU"
+            : "will not work, for want of a cuDNN that fits (`shimcheck explain` says why)";
+    std::cout << "Verdict: " << (works ? "works" : failure) << '\n'
+              << text_of(report["next_step"]) << '\n';
+  }
+  return works ? kWorks : kWillNotWork;
+}
+
+}  // namespace cudnn_shim::shimcheck

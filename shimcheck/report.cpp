@@ -1,0 +1,50 @@
+#include "shimcheck/report.h"
+
+#include <iostream>
+
+namespace cudnn_shim::shimcheck {
+
+Discovery discover_for_new_process(const Invocation& invocation) {
+  Process process;
+  process.environment = invocation.environment;
+  return discover(invocation.settings, process);
+}
+
+Json start_report(const Machine& machine) {
+  Json gpus = Json::array();
+  for (const Gpu& gpu : machine.gpus)
+    gpus.push_back({{"name", gpu.name}, {"capability", gpu.capability.short_text()}});
+  return {{"schema", 1},
+          {"gpus", gpus},
+          {"driver", machine.driver ? Json(machine.driver->short_text()) : Json()},
+          {"problem", machine.problem.empty() ? Json() : Json(machine.problem)}};
+}
+
+Json chosen_to_json(const Decision& decision) {
+  const Judged* chosen = decision.chosen();
+  if (chosen == nullptr) return nullptr;
+  return {{"version", chosen->candidate.version_text()}, {"path", chosen->candidate.path.string()}};
+}
+
+void print_machine(const Json& report) {
+  int index = 0;
+  for (const Json& gpu : report["gpus"]) {
+    std::cout << "GPU " << index++ << ":   " << text_of(gpu["name"]) << ", compute capability "
+              << text_of(gpu["capability"]) << '\n';
+  }
+  if (index == 0) std::cout << "GPU:     none\n";
+  std::cout << "Driver:  "
+            << (report["driver"].is_null() ? "none" : "supports CUDA " + text_of(report["driver"]))
+            << '\n';
+}
+
+// A path need not be valid UTF-8.
+void print_json(const Json& report) {
+  std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+std::string text_of(const Json& value, const std::string& otherwise) {
+  return value.is_null() ? otherwise : value.get<std::string>();
+}
+
+}  // namespace cudnn_shim::shimcheck

@@ -1,0 +1,27 @@
+// What the reports share. Each builds one JSON value, and its text form is printed from that.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "capability/discovery.h"
+#include "capability/selection.h"
+#include "shimcheck/commands.h"
+
+namespace cudnn_shim::shimcheck {
+
+using Json = nlohmann::ordered_json;
+
+// Searches as the shim would in a program that has loaded nothing yet.
+Discovery discover_for_new_process(const Invocation& invocation);
+
+// Starts a report with `schema`, `gpus`, `driver` and `problem`.
+Json start_report(const Machine& machine);
+Json chosen_to_json(const Decision& decision);
+
+void print_machine(const Json& report);
+void print_json(const Json& report);
+
+// A string without its quotes, or `otherwise` for null.
+std::string text_of(const Json& value, const std::string& otherwise = "");
+
+}  // namespace cudnn_shim::shimcheck
