@@ -15,7 +15,8 @@ inline constexpr const char* kShimMarker = "cudnn_shim_marker";
 // Exported by the CPU stand-in of the tests, which is only ever used when named.
 inline constexpr const char* kStandInMarker = "cudnn_shim_stand_in";
 
-// Which sub-library exports a function. Generation 9 merged each pair of 8's.
+// Which sub-library exports a function. Generation 9 merged each pair of 8's. With kNone
+// only the main library does.
 enum class Part {
   kNone,
   kCore,

@@ -41,9 +41,16 @@ NativeRnn describe_for_input(RnnDescriptor descriptor, TensorDescriptor x) {
 
 enum class Piece { kMatrix, kBias };
 
+// Two for each gate, and then the projection, which has a matrix but no bias.
+int piece_count(Piece piece, RnnCell cell) {
+  constexpr int kGates[] = {1, 1, 4, 3};  // by RnnCell
+  return 2 * kGates[static_cast<size_t>(cell)] + (piece == Piece::kMatrix ? 1 : 0);
+}
+
 Status locate(Piece piece, Handle handle, RnnDescriptor descriptor, int layer, TensorDescriptor x,
               const void* weights, int id, FilterDescriptor shape, void** address) {
-  require(shape != nullptr && address != nullptr);
+  require(shape != nullptr && address != nullptr &&
+          id < piece_count(piece, Rnn::of(descriptor).settings.cell));
   const NativeRnn rnn = describe_for_input(descriptor, x);
   size_t bytes = 0;
   check(native::GetRNNWeightSpaceSize(handle, rnn.get(), &bytes));
@@ -99,8 +106,6 @@ Status backend::locate_rnn_matrix(Handle handle, RnnDescriptor rnn, int layer, T
 Status backend::locate_rnn_bias(Handle handle, RnnDescriptor rnn, int layer, TensorDescriptor x,
                                 FilterDescriptor /*weights_desc*/, const void* weights, int id,
                                 FilterDescriptor shape, void** address) {
-  constexpr int kProjectionId = 8;  // it has no bias
-  require(id != kProjectionId);
   return locate(Piece::kBias, handle, rnn, layer, x, weights, id, shape, address);
 }
 

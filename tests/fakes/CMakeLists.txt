@@ -1,0 +1,35 @@
+# None of this is installed.
+add_library(fake_driver SHARED driver.cpp)
+target_link_libraries(fake_driver PRIVATE support)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY ${TESTS_DIR}/fake-driver)
+
+add_library(model STATIC model_convolution.cpp model_descriptors.cpp model_layers.cpp)
+target_link_libraries(model PUBLIC reference symbols)
+
+add_custom_target(fakes)
+add_dependencies(fakes fake_driver)
+
+# Further arguments are extra symbols to export.
+function(add_fake_files kind generation folder)
+  foreach(part "" ${CUDNN_PARTS_${generation}})
+    add_cudnn_library(${kind} ${generation} "${part}" ${TESTS_DIR}/${folder}
+      cudnn_ops_infer_version ${ARGN})
+    target_link_libraries(${library} PRIVATE fake_exports${generation} model)
+    target_link_options(${library} PRIVATE -s)
+    add_dependencies(fakes ${library})
+  endforeach()
+endfunction()
+
+function(add_fake generation minor patch)
+  add_library(fake_exports${generation} OBJECT cudnn.cpp)
+  target_compile_definitions(fake_exports${generation} PRIVATE CUDNN_GENERATION=${generation}
+    FAKE_MINOR=${minor} FAKE_PATCH=${patch})
+  add_fake_files(fake ${generation} fake-cudnn${generation})
+endfunction()
+
+add_fake(5 1 10)
+add_fake(7 6 5)
+add_fake(8 4 1)
+add_fake(9 10 2)
+add_fake_files(stand_in 9 stand-in cudnn_shim_stand_in)

@@ -1,0 +1,147 @@
+// A libcuda.so.1 whose device memory is host memory. The environment describes the machine:
+//   FAKE_CUDA_GPUS       capabilities such as "6.1,9.0"; "none" for no GPU (default "9.0")
+//   FAKE_CUDA_VERSION    what cuDriverGetVersion gives (default 13000)
+//   FAKE_CUDA_INIT       what cuInit returns (default 0)
+//   FAKE_CUDA_NO_POOLS   if set, stream-ordered allocation is not supported
+#include "symbols/driver.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "support/text.h"
+#include "support/version.h"
+
+namespace cudnn_shim {
+namespace {
+
+constexpr int kInvalidDevice = 101;
+std::atomic<bool> initialized;
+std::atomic<int> live_allocations;
+thread_local Context current_context;
+
+const char* variable(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : otherwise;
+}
+
+int number(const char* name, const char* otherwise) {
+  return static_cast<int>(std::strtol(variable(name, otherwise), nullptr, 10));
+}
+
+std::vector<Version> gpus() {
+  std::vector<Version> capabilities;
+  for (const std::string& text : split(variable("FAKE_CUDA_GPUS", "9.0"), ",")) {
+    if (const auto capability = Version::parse(text)) capabilities.push_back(*capability);
+  }
+  return capabilities;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+#define DECLARE(name, ...) int name(__VA_ARGS__);
+CUDA_DRIVER_FUNCTIONS(DECLARE)
+
+bool fake_cuda_initialized() { return initialized; }
+int fake_cuda_live_allocations() { return live_allocations; }
+
+int cuInit(unsigned /*flags*/) {
+  const int result = gpus().empty() ? driver_result::kNoDevice : number("FAKE_CUDA_INIT", "0");
+  initialized = result == 0;
+  return result;
+}
+
+int cuDriverGetVersion(int* version) {
+  *version = number("FAKE_CUDA_VERSION", "13000");
+  return 0;
+}
+
+int cuDeviceGetCount(int* count) {
+  *count = static_cast<int>(gpus().size());
+  return initialized ? 0 : driver_result::kNotInitialized;
+}
+
+int cuDeviceGet(int* device, int ordinal) {
+  *device = ordinal;
+  return static_cast<size_t>(ordinal) < gpus().size() ? 0 : kInvalidDevice;
+}
+
+int cuDeviceGetName(char* name, int length, int /*device*/) {
+  std::snprintf(name, static_cast<size_t>(length), "the CPU (simulated GPU)");
+  return 0;
+}
+
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  const Version capability = gpus().at(static_cast<size_t>(device));
+  if (attribute != device_attribute::kCapabilityMajor &&
+      attribute != device_attribute::kCapabilityMinor)
+    return driver_result::kNotSupported;
+  *value = attribute == device_attribute::kCapabilityMajor ? capability.major : capability.minor;
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(Context* context, int device) {
+  *context = reinterpret_cast<Context>(static_cast<std::intptr_t>(device) + 1);
+  return 0;
+}
+
+int cuCtxGetCurrent(Context* context) {
+  *context = current_context;
+  return 0;
+}
+
+int cuCtxSetCurrent(Context context) {
+  current_context = context;
+  return 0;
+}
+
+int cuCtxGetDevice(int* device) {
+  *device = static_cast<int>(reinterpret_cast<std::intptr_t>(current_context) - 1);
+  return current_context != nullptr ? 0 : kInvalidDevice;
+}
+
+int cuStreamSynchronize(Stream /*stream*/) { return 0; }
+
+int cuMemAlloc_v2(void** address, size_t bytes) {
+  *address = std::malloc(bytes);
+  if (*address == nullptr) return driver_result::kOutOfMemory;
+  std::memset(*address, 0xFF, bytes);  // NaN, so that reading before writing shows
+  ++live_allocations;
+  return 0;
+}
+
+int cuMemFree_v2(void* address) {
+  std::free(address);
+  --live_allocations;
+  return 0;
+}
+
+int cuMemAllocAsync(void** address, size_t bytes, Stream /*stream*/) {
+  return std::getenv("FAKE_CUDA_NO_POOLS") != nullptr ? driver_result::kNotSupported
+                                                      : cuMemAlloc_v2(address, bytes);
+}
+
+int cuMemFreeAsync(void* address, Stream /*stream*/) { return cuMemFree_v2(address); }
+
+int cuMemcpyHtoD_v2(void* to, const void* from, size_t bytes) {
+  std::memcpy(to, from, bytes);
+  return 0;
+}
+
+int cuMemcpyDtoH_v2(void* to, const void* from, size_t bytes) {
+  return cuMemcpyHtoD_v2(to, from, bytes);
+}
+
+int cuMemsetD32Async(void* address, unsigned value, size_t count, Stream /*stream*/) {
+  std::fill_n(static_cast<unsigned*>(address), count, value);
+  return 0;
+}
+}
+#pragma GCC visibility pop
+
+}  // namespace cudnn_shim

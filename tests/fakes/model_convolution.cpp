@@ -1,0 +1,66 @@
+// The model has one algorithm, number 0, and it needs no workspace.
+#include "tests/fakes/model.h"
+
+namespace cudnn_shim::model {
+namespace {
+
+void require_algorithm_zero(ConvolutionAlgo algo) {
+  if (algo != 0) throw Refusal{Status::kNotSupported};
+}
+
+constexpr auto kRank = [](auto, auto, auto, auto conv, auto, int, int* count, AlgoPerf* results) {
+  *results = {0, Status::kSuccess, 0, 0, Determinism::kDeterministic, object(conv).math, {}};
+  *count = 1;
+  return Status::kSuccess;
+};
+
+constexpr auto kWorkspace = [](auto, auto, auto, auto, auto, ConvolutionAlgo algo, size_t* bytes) {
+  require_algorithm_zero(algo);
+  *bytes = 0;
+  return Status::kSuccess;
+};
+
+}  // namespace
+
+void define_convolution(Table& table) {
+  table.define<ROW_ID(GetConvolutionForwardAlgorithm_v7, 7)>(kRank);
+  table.define<ROW_ID(GetConvolutionBackwardDataAlgorithm_v7, 7)>(kRank);
+  table.define<ROW_ID(GetConvolutionBackwardFilterAlgorithm_v7, 7)>(kRank);
+  table.define<ROW_ID(GetConvolutionForwardWorkspaceSize, 2)>(kWorkspace);
+  table.define<ROW_ID(GetConvolutionBackwardDataWorkspaceSize, 3)>(kWorkspace);
+  table.define<ROW_ID(GetConvolutionBackwardFilterWorkspaceSize, 3)>(kWorkspace);
+
+  table.define<ROW_ID(ConvolutionForward, 2)>([](auto, auto alpha, auto x_desc, auto x, auto w_desc,
+                                                 auto w, auto conv, int algo, auto, auto, auto beta,
+                                                 auto y_desc, auto y) {
+    require_algorithm_zero(algo);
+    return blend_into(object(y_desc), y, alpha,
+                      convolve(object(x_desc).load(x), object(w_desc).load(w), object(conv).window),
+                      beta);
+  });
+  table.define<ROW_ID(ConvolutionBackwardData, 4)>(
+      [](auto, auto alpha, auto w_desc, auto w, auto dy_desc, auto dy, auto conv, int algo, auto,
+         auto, auto beta, auto dx_desc, auto dx) {
+        require_algorithm_zero(algo);
+        return blend_into(object(dx_desc), dx, alpha,
+                          data_gradient(object(dx_desc).dims, object(w_desc).load(w),
+                                        object(dy_desc).load(dy), object(conv).window),
+                          beta);
+      });
+  table.define<ROW_ID(ConvolutionBackwardFilter, 4)>(
+      [](auto, auto alpha, auto x_desc, auto x, auto dy_desc, auto dy, auto conv, int algo, auto,
+         auto, auto beta, auto dw_desc, auto dw) {
+        require_algorithm_zero(algo);
+        return blend_into(object(dw_desc), dw, alpha,
+                          filter_gradient(object(x_desc).load(x), object(dw_desc).dims,
+                                          object(dy_desc).load(dy), object(conv).window),
+                          beta);
+      });
+  table.define<ROW_ID(ConvolutionBackwardBias, 2)>(
+      [](auto, auto alpha, auto dy_desc, auto dy, auto beta, auto db_desc, auto db) {
+        return blend_into(object(db_desc), db, alpha,
+                          sum_to(object(dy_desc).load(dy), object(db_desc).dims), beta);
+      });
+}
+
+}  // namespace cudnn_shim::model

@@ -1,0 +1,39 @@
+#include "tests/harness/devices.h"
+
+#include "capability/machine.h"
+
+namespace cudnn_shim::test {
+
+void GpuTest::SetUp() {
+  // In a child, or no later child could use the GPU.
+  static const std::string problem = in_child({}, [] { std::cerr << probe_machine().problem; });
+  if (!problem.empty()) GTEST_SKIP() << "needs a GPU: " << problem;
+}
+
+std::string GpuTest::on_gpu(Variables variables, const std::function<void()>& body) {
+  variables.emplace("CUDNN_SHIM_BACKEND", Environment::current().get("TEST_BACKEND"));
+  return in_child(variables, body);
+}
+
+void ModelOrGpuTest::SetUp() {
+  if (GetParam() == Device::kGpu) GpuTest::SetUp();
+}
+
+std::string ModelOrGpuTest::on_device(const Variables& variables,
+                                      const std::function<void()>& body) {
+  return GetParam() == Device::kGpu ? on_gpu(variables, body) : over_fake(9, variables, body);
+}
+
+void PrintTo(Device device, std::ostream* stream) {
+  *stream << (device == Device::kGpu ? "Gpu" : "Model");
+}
+
+void RealLibraryTest::SetUp() {
+  for (const char* release : {"7.6.5", "8.9.7", "9.10.2", "9.19.0"}) {
+    if (!real_cudnn_folder(release).empty()) continue;
+    ASSERT_EQ(Environment::current().get("CI"), "") << "real cuDNN " << release << " is missing";
+    GTEST_SKIP() << "needs real cuDNN " << release << ": run packaging/install-real-cudnn.sh";
+  }
+}
+
+}  // namespace cudnn_shim::test

@@ -1,0 +1,25 @@
+// A program linked to cuDNN CUDNN_GENERATION. It prints what it reached, and uses cuDNN again from
+// an exit handler that was registered before its first call.
+#include <cstdio>
+#include <cstdlib>
+
+#include "symbols/prototypes.h"
+
+namespace cudnn_shim {
+namespace {
+
+void use_a_descriptor() {
+  TensorDescriptor tensor = nullptr;
+  std::printf("descriptor %s\n", cudnnGetErrorString(cudnnCreateTensorDescriptor(&tensor)));
+}
+
+}  // namespace
+}  // namespace cudnn_shim
+
+int main(int argc, char** argv) {
+  std::atexit(cudnn_shim::use_a_descriptor);
+  std::printf("version %zu\n", cudnn_shim::cudnnGetVersion());
+  for (int i = 1; i < argc; ++i) std::printf("argument %s\n", argv[i]);
+  cudnn_shim::use_a_descriptor();
+  return argc - 1;
+}
