@@ -3,7 +3,8 @@ add_library(shim_core STATIC
   host.cpp
   answer/handle.cpp answer/version.cpp
   backend/algorithm.cpp backend/algorithm_traits.cpp backend/convolution.cpp
-  backend/empty_filter.cpp backend/library.cpp backend/native_convolution.cpp
+  backend/empty_filter.cpp backend/fused_ops.cpp backend/library.cpp
+  backend/native_convolution.cpp backend/repacking.cpp
   backend/rnn/compute.cpp backend/rnn/descriptor.cpp backend/rnn/find.cpp backend/rnn/options.cpp
   backend/rnn/sequence.cpp backend/rnn/sizes.cpp backend/rnn/v8.cpp
   entry/entry.cpp entry/trace.cpp

@@ -62,12 +62,42 @@ enum class DataType : int {
 };
 enum class Determinism : int { kNonDeterministic, kDeterministic };
 enum class ForwardMode : int { kInference, kTraining };
+enum class FusedOps : int {
+  kScaleConvolveAndSum,
+  kScaleToFilterGradient,
+  kFoldInferenceStatistics = 3
+};
+enum class FusedOpsConstParamLabel : int {
+  kXDesc = 0,
+  kFoldedDesc = 3,
+  kActivationDesc = 6,
+  kConvolutionDesc = 7,
+  kWDesc = 8,
+  kDwDesc = 10,
+  kYDesc = 12,
+  kDyDesc = 14,
+  kSumsDesc = 16
+};
+enum class FusedOpsVariantParamLabel : int {
+  kX,
+  kFoldedScale,
+  kFoldedBias,
+  kW,
+  kDw,
+  kY,
+  kDy,
+  kSum,
+  kSquares,
+  kWorkspace,
+  kWorkspaceBytes = 100
+};
 enum class MathType : int { kDefault, kTensorOp, kTensorOpAllowConversion, kFma };
 enum class NanPropagation : int { kIgnore, kPropagate };
 enum class OpTensorOp : int { kAdd, kMultiply };
 enum class PoolingMode : int { kMax, kAverageIncludingPadding, kAverageExcludingPadding };
 enum class Preference : int { kNoWorkspace, kFastest, kWorkspaceLimit };
 enum class Property : int { kMajor, kMinor, kPatch };
+enum class ReduceTensorOp : int { kAdd = 0, kNorm2 = 7 };
 enum class ReorderType : int { kDefault, kNone };
 enum class RnnAlgo : int { kStandard, kPersistStatic, kPersistDynamic, kPersistStaticSmallH };
 enum class RnnBiasMode : int { kNone, kInputOnly, kDouble, kRecurrentOnly };
@@ -92,9 +122,6 @@ enum class CtcLossAlgo : int {};
 enum class DivNormMode : int {};
 enum class ErrorQueryMode : int {};
 enum class FoldingDirection : int {};
-enum class FusedOps : int {};
-enum class FusedOpsConstParamLabel : int {};
-enum class FusedOpsVariantParamLabel : int {};
 enum class GnnAggregation : int {};
 enum class IndicesType : int {};
 enum class LossNormalizationMode : int {};
@@ -104,7 +131,6 @@ enum class NormAlgo : int {};
 enum class NormMode : int {};
 enum class NormOps : int {};
 enum class ReduceTensorIndices : int {};
-enum class ReduceTensorOp : int {};
 enum class SamplerType : int {};
 enum class SeqDataAxis : int {};
 enum class Severity : int {};

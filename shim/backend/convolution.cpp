@@ -5,7 +5,7 @@
 
 #include "shim/backend/algorithm_traits.h"
 #include "shim/backend/native_convolution.h"
-#include "shim/hub/descriptors.h"
+#include "shim/backend/repacking.h"
 #include "support/log.h"
 
 namespace cudnn_shim {
@@ -39,20 +39,35 @@ bool try_variants(const Convolution& asked, Attempt attempt) {
   return attempt_settings();
 }
 
+bool any_succeeded(const std::vector<AlgoPerf>& results) {
+  return std::any_of(results.begin(), results.end(), succeeded);
+}
+
 template <class List>
 std::vector<AlgoPerf> list_algorithms(const Convolution& convolution, List list) {
   std::vector<AlgoPerf> results;
-  Status status = Status::kSuccess;
   try_variants(convolution, [&](const Convolution& variant) {
-    status = list(variant, results);
-    if (status != Status::kNotSupported) check(status);
+    const Status status = list(variant, results);
+    require(status == Status::kSuccess || status == Status::kNotSupported, status);
     for (AlgoPerf& result : results) {
       if (is_inaccurate(variant, result.algo)) result.status = Status::kNotSupported;
     }
-    return std::any_of(results.begin(), results.end(), succeeded);
+    return any_succeeded(results);
   });
-  check(status);
   std::stable_partition(results.begin(), results.end(), succeeded);
+  return results;
+}
+
+// Lists for the repacked tensors if nothing runs on the host's.
+template <class List, class ListRepacked>
+std::vector<AlgoPerf> list_in_any_layout(const Convolution& convolution, List list,
+                                         ListRepacked list_repacked) {
+  std::vector<AlgoPerf> results = list_algorithms(convolution, list);
+  if (!any_succeeded(results)) {
+    if (const auto repacking = Repacking::of(convolution))
+      results = list_algorithms(repacking->convolution(), list_repacked);
+  }
+  require(!results.empty(), Status::kNotSupported);
   return results;
 }
 
@@ -82,13 +97,8 @@ std::vector<ConvolutionAlgo> substitutes_for(const Convolution& convolution,
 // Room for the copies that a matrix product makes, but not for the spectra of an FFT: a host that
 // hard-codes an algorithm has a budget for that one.
 size_t modest_workspace(const Convolution& convolution) {
-  size_t x = 0;
-  size_t w = 0;
-  size_t y = 0;
-  check(native::GetTensorSizeInBytes(convolution.x, &x));
-  check(native::GetFilterSizeInBytes(convolution.w, &w));
-  check(native::GetTensorSizeInBytes(convolution.y, &y));
-  return 2 * (x + w + y) + (size_t{1} << 20U);
+  return 2 * (bytes_of(convolution.x) + bytes_of(convolution.w) + bytes_of(convolution.y)) +
+         (size_t{1} << 20U);
 }
 
 void report_substitution(Direction direction, ConvolutionAlgo asked, ConvolutionAlgo used) {
@@ -102,46 +112,74 @@ void report_substitution(Direction direction, ConvolutionAlgo asked, Convolution
   }
 }
 
-}  // namespace
+bool deserves_substitute(const Convolution& convolution, ConvolutionAlgo algo) {
+  size_t unused = 0;
+  return was_ever_supported(convolution, algo) ||
+         native::workspace_size(convolution, algo, unused) == Status::kSuccess;
+}
 
-Status hub::workspace_size(const Convolution& convolution, ConvolutionAlgo algo, size_t& bytes) {
-  const Status status = native::workspace_size(convolution, algo, bytes);
-  if (status != Status::kNotSupported || !was_ever_supported(convolution, algo)) return status;
+bool fits(const Convolution& convolution, ConvolutionAlgo algo, size_t limit, size_t& bytes) {
+  return native::workspace_size(convolution, algo, bytes) == Status::kSuccess && bytes <= limit;
+}
+
+bool size_substitute(const Convolution& convolution, ConvolutionAlgo algo, size_t& bytes) {
   const std::vector<ConvolutionAlgo> substitutes = substitutes_for(convolution, algo);
   // Algorithm 0 has always been the one that needs no workspace.
   for (const size_t limit :
        {algo == 0 ? 0 : modest_workspace(convolution), std::numeric_limits<size_t>::max()}) {
     for (const ConvolutionAlgo substitute : substitutes) {
-      const auto fits = [&](const Convolution& variant) {
-        return native::workspace_size(variant, substitute, bytes) == Status::kSuccess &&
-               bytes <= limit;
-      };
-      if (try_variants(convolution, fits)) return Status::kSuccess;
+      if (try_variants(convolution, [&](const Convolution& variant) {
+            return fits(variant, substitute, limit, bytes);
+          }))
+        return true;
     }
   }
-  return status;
+  return false;
 }
 
-Status hub::convolve(const Convolution& convolution, ConvolutionAlgo algo,
-                     const Operands& operands) {
-  const Status as_asked = native::convolve(convolution, algo, operands);
-  if (!is_refusal(as_asked) || !was_ever_supported(convolution, algo)) return as_asked;
-  Operands available = operands;
-  if (available.workspace == nullptr) available.workspace_bytes = 0;
+// A refusal if nothing runs.
+Status run_substitute(const Convolution& convolution, ConvolutionAlgo algo,
+                      const Operands& operands) {
   for (const ConvolutionAlgo substitute : substitutes_for(convolution, algo)) {
-    Status status = as_asked;
+    Status status{};
     const auto runs = [&](const Convolution& variant) {
       size_t bytes = 0;
-      if (native::workspace_size(variant, substitute, bytes) != Status::kSuccess ||
-          bytes > available.workspace_bytes)
-        return false;
-      status = native::convolve(variant, substitute, available);
+      if (!fits(variant, substitute, operands.workspace_bytes, bytes)) return false;
+      status = native::convolve(variant, substitute, operands);
       return !is_refusal(status);
     };
     if (!try_variants(convolution, runs)) continue;
     report_substitution(convolution.direction, algo, substitute);
     return status;
   }
+  return Status::kNotSupported;
+}
+
+}  // namespace
+
+Status hub::workspace_size(const Convolution& convolution, ConvolutionAlgo algo, size_t& bytes) {
+  const Status status = native::workspace_size(convolution, algo, bytes);
+  if (status != Status::kNotSupported || !was_ever_supported(convolution, algo)) return status;
+  if (size_substitute(convolution, algo, bytes)) return Status::kSuccess;
+  const auto repacking = Repacking::of(convolution);
+  return repacking ? workspace_size(repacking->convolution(), algo, bytes) : status;
+}
+
+Status hub::convolve(const Convolution& convolution, ConvolutionAlgo algo,
+                     const Operands& operands) {
+  const Status as_asked = native::convolve(convolution, algo, operands);
+  if (!is_refusal(as_asked) || !deserves_substitute(convolution, algo)) return as_asked;
+  Operands available = operands;
+  if (available.workspace == nullptr) available.workspace_bytes = 0;
+  Status status = run_substitute(convolution, algo, available);
+  if (is_refusal(status) && operands.epilogue == nullptr) {
+    if (const auto repacking = Repacking::of(convolution)) {
+      status = repacking->run_on_copies(available, [&](const Operands& copies) {
+        return run_substitute(repacking->convolution(), algo, copies);
+      });
+    }
+  }
+  if (!is_refusal(status)) return status;
   if (as_asked == Status::kNotSupported) {
     static constinit log::SayOnce say;
     say(log::Level::kWarn,
@@ -152,15 +190,24 @@ Status hub::convolve(const Convolution& convolution, ConvolutionAlgo algo,
 }
 
 std::vector<AlgoPerf> hub::rank_algorithms(const Convolution& convolution) {
-  return list_algorithms(convolution, native::rank_algorithms);
+  return list_in_any_layout(convolution, native::rank_algorithms, native::rank_algorithms);
 }
 
 std::vector<AlgoPerf> hub::time_algorithms(const Convolution& convolution,
                                            const Operands* operands) {
-  return list_algorithms(convolution,
-                         [operands](const Convolution& variant, std::vector<AlgoPerf>& results) {
-                           return native::time_algorithms(variant, operands, results);
-                         });
+  const auto as_given = [operands](const Convolution& variant, std::vector<AlgoPerf>& results) {
+    return native::time_algorithms(variant, operands, results);
+  };
+  // The host's buffers have another layout, and their gaps may hold other data.
+  const auto repacked = [operands](const Convolution& variant, std::vector<AlgoPerf>& results) {
+    const Status status = native::time_algorithms(variant, nullptr, results);
+    for (AlgoPerf& result : results) {
+      if (operands != nullptr && succeeded(result) && result.memory > operands->workspace_bytes)
+        result.status = Status::kAllocFailed;
+    }
+    return status;
+  };
+  return list_in_any_layout(convolution, as_given, repacked);
 }
 
 }  // namespace cudnn_shim

@@ -2,6 +2,18 @@
 
 namespace cudnn_shim {
 
+size_t bytes_of(TensorDescriptor tensor) {
+  size_t bytes = 0;
+  check(hub::GetTensorSizeInBytes(tensor, &bytes));
+  return bytes;
+}
+
+size_t bytes_of(FilterDescriptor filter) {
+  size_t bytes = 0;
+  check(hub::GetFilterSizeInBytes(filter, &bytes));
+  return bytes;
+}
+
 TensorShape TensorShape::of(TensorDescriptor descriptor) {
   TensorShape shape;
   check(hub::GetTensorNdDescriptor(descriptor, kMaxRank, &shape.type, &shape.rank,

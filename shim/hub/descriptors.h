@@ -35,6 +35,9 @@ using OwnedOpTensor =
 using OwnedTensor =
     Owned<TensorDescriptor, hub::CreateTensorDescriptor, hub::DestroyTensorDescriptor>;
 
+size_t bytes_of(TensorDescriptor tensor);
+size_t bytes_of(FilterDescriptor filter);
+
 using Dimensions = std::array<int, kMaxRank>;
 
 struct TensorShape {

@@ -13,18 +13,12 @@ namespace {
 class ParameterPair {
  public:
   ParameterPair(Handle handle, TensorDescriptor parameters)
-      : stride_(stride_of(parameters)), memory_(handle, 2 * stride_) {}
+      : stride_(aligned_size(bytes_of(parameters))), memory_(handle, 2 * stride_) {}
 
   void* first() const { return memory_.at(0); }
   void* second() const { return memory_.at(stride_); }
 
  private:
-  static size_t stride_of(TensorDescriptor parameters) {
-    size_t bytes = 0;
-    check(hub::GetTensorSizeInBytes(parameters, &bytes));
-    return aligned_size(bytes);
-  }
-
   size_t stride_;
   StreamScratch memory_;
 };

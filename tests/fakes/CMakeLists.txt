@@ -7,8 +7,10 @@ set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
 add_library(model STATIC model_convolution.cpp model_descriptors.cpp model_layers.cpp)
 target_link_libraries(model PUBLIC reference symbols)
 
+add_custom_target(recording)
+add_custom_target(stand_in)
 add_custom_target(fakes)
-add_dependencies(fakes fake_driver)
+add_dependencies(fakes fake_driver recording stand_in)
 
 # Further arguments are extra symbols to export.
 function(add_fake_files kind generation folder)
@@ -17,7 +19,7 @@ function(add_fake_files kind generation folder)
       cudnn_ops_infer_version ${ARGN})
     target_link_libraries(${library} PRIVATE fake_exports${generation} model)
     target_link_options(${library} PRIVATE -s)
-    add_dependencies(fakes ${library})
+    add_dependencies(${kind} ${library})
   endforeach()
 endfunction()
 
@@ -25,7 +27,7 @@ function(add_fake generation minor patch)
   add_library(fake_exports${generation} OBJECT cudnn.cpp)
   target_compile_definitions(fake_exports${generation} PRIVATE CUDNN_GENERATION=${generation}
     FAKE_MINOR=${minor} FAKE_PATCH=${patch})
-  add_fake_files(fake ${generation} fake-cudnn${generation})
+  add_fake_files(recording ${generation} fake-cudnn${generation})
 endfunction()
 
 add_fake(5 1 10)

@@ -1,4 +1,4 @@
-// The model has one algorithm, number 0, and it needs no workspace.
+// The model has one algorithm, number 0. It needs no workspace, and takes no gaps between rows.
 #include "tests/fakes/model.h"
 
 namespace cudnn_shim::model {
@@ -6,6 +6,12 @@ namespace {
 
 void require_algorithm_zero(ConvolutionAlgo algo) {
   if (algo != 0) throw Refusal{Status::kNotSupported};
+}
+
+void require_dense_rows(TensorDescriptor tensor) {
+  const auto& [type, dims, strides] = object(tensor);
+  if (strides[dims.size() - 2] != strides.back() * dims.back())
+    throw Refusal{Status::kNotSupported};
 }
 
 constexpr auto kRank = [](auto, auto, auto, auto conv, auto, int, int* count, AlgoPerf* results) {
@@ -34,6 +40,7 @@ void define_convolution(Table& table) {
                                                  auto w, auto conv, int algo, auto, auto, auto beta,
                                                  auto y_desc, auto y) {
     require_algorithm_zero(algo);
+    require_dense_rows(x_desc);
     return blend_into(object(y_desc), y, alpha,
                       convolve(object(x_desc).load(x), object(w_desc).load(w), object(conv).window),
                       beta);
@@ -42,6 +49,7 @@ void define_convolution(Table& table) {
       [](auto, auto alpha, auto w_desc, auto w, auto dy_desc, auto dy, auto conv, int algo, auto,
          auto, auto beta, auto dx_desc, auto dx) {
         require_algorithm_zero(algo);
+        require_dense_rows(dx_desc);
         return blend_into(object(dx_desc), dx, alpha,
                           data_gradient(object(dx_desc).dims, object(w_desc).load(w),
                                         object(dy_desc).load(dy), object(conv).window),
@@ -51,6 +59,7 @@ void define_convolution(Table& table) {
       [](auto, auto alpha, auto x_desc, auto x, auto dy_desc, auto dy, auto conv, int algo, auto,
          auto, auto beta, auto dw_desc, auto dw) {
         require_algorithm_zero(algo);
+        require_dense_rows(x_desc);
         return blend_into(object(dw_desc), dw, alpha,
                           filter_gradient(object(x_desc).load(x), object(dw_desc).dims,
                                           object(dy_desc).load(dy), object(conv).window),

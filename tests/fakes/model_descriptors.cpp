@@ -77,6 +77,11 @@ void define_tensors(Table& table) {
         object(tensor) = {type, {dims, dims + rank}, {strides, strides + rank}};
         return kOk;
       });
+  table.define<ROW_ID(SetTensorNdDescriptorEx, 6)>(
+      [](auto tensor, auto format, auto type, int rank, const int* dims) {
+        object(tensor) = {type, {dims, dims + rank}, strides_for(format, {dims, dims + rank})};
+        return kOk;
+      });
   table.define<ROW_ID(GetTensorNdDescriptor, 2)>(
       [](auto tensor, int, DataType* type, int* rank, int* dims, int* strides) {
         *type = object(tensor).type;

@@ -26,10 +26,11 @@ std::vector<size_t> winners(PoolingDescriptor descriptor, const Array& x, Tensor
 }
 
 void define_arithmetic(Table& table) {
-  table.define<ROW_ID(AddTensor, 4)>(
-      [](auto, auto alpha, auto a_desc, auto a, auto beta, auto c_desc, auto c) {
-        return blend_into(object(c_desc), c, alpha, object(a_desc).load(a), beta);
-      });
+  const auto add = [](auto, auto alpha, auto a_desc, auto a, auto beta, auto c_desc, auto c) {
+    return blend_into(object(c_desc), c, alpha, object(a_desc).load(a), beta);
+  };
+  table.define<ROW_ID(AddTensor, 4)>(add);
+  table.define<ROW_ID(TransformTensor, 2)>(add);
   table.define<ROW_ID(SetTensor, 2)>([](auto, auto y_desc, auto y, auto value) {
     const Layout& layout = object(y_desc);
     layout.store(Array(layout.dims, scalar(value, layout.type)), y);

@@ -22,7 +22,7 @@ std::string ConvolutionSpec::text() const {
                       static_cast<int>(w_order), static_cast<int>(y_order)};
   return "x, w, pads, strides, dilations, {type, sums, orders}: " +
          testing::PrintToString(
-             std::tie(x, w, window.pads, window.strides, window.dilations, codes));
+             std::tuple(x, w, window.pads, window.strides, window.dilations, codes));
 }
 
 ConvolutionCase::ConvolutionCase(Host& host, const ConvolutionSpec& spec)

@@ -6,7 +6,7 @@ namespace {
 
 using GpuConvolution = GpuTest;
 
-// Shapes and layouts that cuDNN 7.6's manual gives algorithm 0 in every direction.
+// Old libraries took tensors of any strides, so layouts are mixed too.
 ConvolutionSpec random_spec(int generation, std::mt19937& random) {
   const auto pick = [&random](int low, int high) {
     return low + static_cast<int>(random() % static_cast<unsigned>(high - low + 1));
@@ -33,6 +33,8 @@ ConvolutionSpec random_spec(int generation, std::mt19937& random) {
   if (layout == 1) spec.x_order = spec.y_order = Order::kChannelSlice;
   if (layout == 2 && groups == 1) spec.x_order = Order::kPaddedRows;
   if (layout == 3 && groups == 1) spec.x_order = Order::kChannelsLast;
+  if (layout == 5 && groups == 1)
+    spec.y_order = pick(0, 1) == 0 ? Order::kChannelsLast : Order::kPaddedRows;
   if (layout == 4 && generation >= 7 && type != DataType::kDouble)
     spec.x_order = spec.w_order = spec.y_order = Order::kChannelsLast;
   return spec;
@@ -172,6 +174,7 @@ TEST_F(GpuConvolution, KeepsEveryBitOfFloatsUnlessTheUserTradesThem) {
     }));
   };
   EXPECT_LT(error_with("exact"), 2e-6);
+  // Whether these really round depends on the GPU.
   EXPECT_LT(error_with("tf32"), 1e-3);
   EXPECT_LT(error_with("fp16"), 1e-3);
 }

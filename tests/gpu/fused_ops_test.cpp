@@ -5,8 +5,8 @@
 namespace cudnn_shim::test {
 namespace {
 
-// The values of cuDNN's operations and labels.
-enum Operation { kScaleConvolveAndSum = 0, kFoldInferenceStatistics = 3 };
+// The values of cuDNN's labels.
+
 enum Constant {
   kXDesc = 0,
   kXData,
@@ -18,9 +18,13 @@ enum Constant {
   kConv,
   kWDesc,
   kWData,
-  kYDesc = 12,
+  kDwDesc,
+  kDwData,
+  kYDesc,
   kYData,
-  kSumsDesc = 16,
+  kDyDesc,
+  kDyData,
+  kSumsDesc,
   kSumData,
   kSquaresData,
   kStatisticsDesc,
@@ -34,8 +38,10 @@ enum Variant {
   kFoldedScale,
   kFoldedBias,
   kW,
-  kY = 5,
-  kSum = 7,
+  kDw,
+  kY,
+  kDy,
+  kSum,
   kSquares,
   kWorkspace,
   kScale,
@@ -47,7 +53,7 @@ enum Variant {
 };
 
 // `data` pairs each buffer's two labels with its address.
-void run_fused(Host& host, Operation operation, std::map<Constant, const void*> constants,
+void run_fused(Host& host, FusedOps operation, std::map<Constant, const void*> constants,
                const std::vector<std::tuple<Constant, Variant, void*>>& data,
                std::map<Variant, void*> variants = {}) {
   static constexpr int kAligned = 2;
@@ -60,9 +66,9 @@ void run_fused(Host& host, Operation operation, std::map<Constant, const void*> 
   FusedOpsConstParamPack constant_pack = nullptr;
   FusedOpsVariantParamPack variant_pack = nullptr;
   FusedOpsPlan plan = nullptr;
-  ASSERT_OK(host.CreateFusedOpsConstParamPack(&constant_pack, static_cast<FusedOps>(operation)));
-  ASSERT_OK(host.CreateFusedOpsVariantParamPack(&variant_pack, static_cast<FusedOps>(operation)));
-  ASSERT_OK(host.CreateFusedOpsPlan(&plan, static_cast<FusedOps>(operation)));
+  ASSERT_OK(host.CreateFusedOpsConstParamPack(&constant_pack, operation));
+  ASSERT_OK(host.CreateFusedOpsVariantParamPack(&variant_pack, operation));
+  ASSERT_OK(host.CreateFusedOpsPlan(&plan, operation));
   for (const auto& [label, value] : constants) {
     ASSERT_OK(host.SetFusedOpsConstParamPackAttribute(
         constant_pack, static_cast<FusedOpsConstParamLabel>(label), value));
@@ -76,6 +82,7 @@ void run_fused(Host& host, Operation operation, std::map<Constant, const void*> 
         variant_pack, static_cast<FusedOpsVariantParamLabel>(label), value));
   }
   EXPECT_OK(host.FusedOpsExecute(host.handle, plan, variant_pack));
+  EXPECT_OK(host.DestroyFusedOpsPlan(plan));
 }
 
 Tensor channels_last(Host& host, const Dims& dims, DataType type, double low = -1) {
@@ -93,7 +100,7 @@ TEST_F(GpuFusedOps, FoldBatchNormStatistics) {
     const Tensor folded_scale = channels_last(host, dims, DataType::kHalf);
     const Tensor folded_bias = channels_last(host, dims, DataType::kHalf);
     double epsilon = 0.05;
-    run_fused(host, kFoldInferenceStatistics,
+    run_fused(host, FusedOps::kFoldInferenceStatistics,
               {{kStatisticsDesc, scale.desc}, {kFoldedDesc, folded_scale.desc}},
               {{kScaleData, kScale, scale.data},
                {kBiasData, kBias, bias.data},
@@ -110,7 +117,7 @@ TEST_F(GpuFusedOps, FoldBatchNormStatistics) {
   });
 }
 
-TEST_F(GpuFusedOps, ScaleActivateConvolveAndSum) {
+TEST_F(GpuFusedOps, ScaleActivateAndConvolveInBothDirections) {
   on_gpu({}, [] {
     Host host(7);
     const Dims per_channel = {1, 32, 1, 1};
@@ -122,7 +129,7 @@ TEST_F(GpuFusedOps, ScaleActivateConvolveAndSum) {
     const Tensor squares = channels_last(host, per_channel, DataType::kFloat);
     ConvolutionDescriptor conv = host.convolution(window);
     ASSERT_OK(host.SetConvolutionMathType(conv, MathType::kTensorOp));
-    run_fused(host, kScaleConvolveAndSum,
+    run_fused(host, FusedOps::kScaleConvolveAndSum,
               {{kXDesc, x.desc},
                {kFoldedDesc, scale.desc},
                {kActivation, host.activation(ActivationMode::kRelu)},
@@ -142,7 +149,26 @@ TEST_F(GpuFusedOps, ScaleActivateConvolveAndSum) {
     for (double& value : activated.values) value = std::max(value, 0.0);
     const Array expected = convolve(activated, w.initial, window);
     EXPECT_TRUE(host.holds(y, expected));
-    EXPECT_TRUE(host.holds(sum, sum_to(expected, per_channel), 200));
+    constexpr double kHalfAccuracy = 200;  // the sums are floats, but of half values
+    EXPECT_TRUE(host.holds(sum, sum_to(expected, per_channel), kHalfAccuracy));
+    Array squared = expected;
+    for (double& value : squared.values) value *= value;
+    EXPECT_TRUE(host.holds(squares, sum_to(squared, per_channel), kHalfAccuracy));
+
+    const Tensor dy = half(y.layout.dims);
+    run_fused(host, FusedOps::kScaleToFilterGradient,
+              {{kXDesc, x.desc},
+               {kFoldedDesc, scale.desc},
+               {kActivation, host.activation(ActivationMode::kRelu)},
+               {kConv, conv},
+               {kDwDesc, host.filter(w.layout.dims, DataType::kHalf, TensorFormat::kNhwc)},
+               {kDyDesc, dy.desc}},
+              {{kXData, kX, x.data},
+               {kFoldedScaleData, kFoldedScale, scale.data},
+               {kFoldedBiasData, kFoldedBias, bias.data},
+               {kDwData, kDw, w.data},
+               {kDyData, kDy, dy.data}});
+    EXPECT_TRUE(host.holds(w, filter_gradient(activated, w.layout.dims, dy.initial, window)));
   });
 }
 

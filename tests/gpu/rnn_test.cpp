@@ -53,8 +53,8 @@ TEST_F(GpuRnn, IsRightWithEveryBiasModeAndAProjection) {
 TEST_F(GpuRnn, ClipsTheCellAndItsGradient) {
   on_gpu({}, [] {
     Host host(7);
-    expect_right(RnnCase(host, {.clip = 0.2}, DataType::kDouble));
-    expect_right(RnnCase(host, {.directions = 2, .clip = 0.2}));
+    expect_right(RnnCase(host, {.clip = 0.25}, DataType::kDouble));
+    expect_right(RnnCase(host, {.directions = 2, .clip = 0.25}));
   });
 }
 

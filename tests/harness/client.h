@@ -12,7 +12,7 @@
 
 namespace cudnn_shim {
 
-void PrintTo(Status status, std::ostream* stream);  // NOLINT(readability-identifier-naming)
+void PrintTo(Status status, std::ostream* stream);
 
 namespace test {
 

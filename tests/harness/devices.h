@@ -21,7 +21,7 @@ class ModelOrGpuTest : public GpuTest, public testing::WithParamInterface<Device
   static std::string on_device(const Variables& variables, const std::function<void()>& body);
 };
 
-void PrintTo(Device device, std::ostream* stream);  // NOLINT(readability-identifier-naming)
+void PrintTo(Device device, std::ostream* stream);
 
 #define ON_MODEL_AND_GPU(suite)                                                      \
   INSTANTIATE_TEST_SUITE_P(On, suite, testing::Values(Device::kModel, Device::kGpu), \

@@ -15,7 +15,7 @@ namespace real {
 // What the header wants from the CUDA toolkit, whose own headers are empty files here.
 using cudaStream_t = struct CUstream_st*;
 using cudaGraph_t = struct CUgraph_st*;
-#if CUDNN_GENERATION >= 8
+#if CUDNN_GENERATION >= 9
 enum libraryPropertyType : int {};
 #endif
 
@@ -102,6 +102,31 @@ SAME(DataType::kUint8x4, DATA_UINT8x4);
 SAME(DataType::kInt8x32, DATA_INT8x32);
 SAME(Determinism::kNonDeterministic, NON_DETERMINISTIC);
 SAME(Determinism::kDeterministic, DETERMINISTIC);
+SAME(FusedOps::kScaleConvolveAndSum, FUSED_SCALE_BIAS_ACTIVATION_CONV_BNSTATS);
+SAME(FusedOps::kScaleToFilterGradient, FUSED_SCALE_BIAS_ACTIVATION_WGRAD);
+SAME(FusedOps::kFoldInferenceStatistics, FUSED_BN_FINALIZE_STATISTICS_INFERENCE);
+SAME(FusedOpsConstParamLabel::kXDesc, PARAM_XDESC);
+SAME(FusedOpsConstParamLabel::kFoldedDesc, PARAM_BN_EQSCALEBIAS_DESC);
+SAME(FusedOpsConstParamLabel::kActivationDesc, PARAM_ACTIVATION_DESC);
+SAME(FusedOpsConstParamLabel::kConvolutionDesc, PARAM_CONV_DESC);
+SAME(FusedOpsConstParamLabel::kWDesc, PARAM_WDESC);
+SAME(FusedOpsConstParamLabel::kDwDesc, PARAM_DWDESC);
+SAME(FusedOpsConstParamLabel::kYDesc, PARAM_YDESC);
+SAME(FusedOpsConstParamLabel::kDyDesc, PARAM_DYDESC);
+SAME(FusedOpsConstParamLabel::kSumsDesc, PARAM_YSTATS_DESC);
+SAME(FusedOpsVariantParamLabel::kX, PTR_XDATA);
+SAME(FusedOpsVariantParamLabel::kFoldedScale, PTR_BN_EQSCALE);
+SAME(FusedOpsVariantParamLabel::kFoldedBias, PTR_BN_EQBIAS);
+SAME(FusedOpsVariantParamLabel::kW, PTR_WDATA);
+SAME(FusedOpsVariantParamLabel::kDw, PTR_DWDATA);
+SAME(FusedOpsVariantParamLabel::kY, PTR_YDATA);
+SAME(FusedOpsVariantParamLabel::kDy, PTR_DYDATA);
+SAME(FusedOpsVariantParamLabel::kSum, PTR_YSUM);
+SAME(FusedOpsVariantParamLabel::kSquares, PTR_YSQSUM);
+SAME(FusedOpsVariantParamLabel::kWorkspace, PTR_WORKSPACE);
+SAME(FusedOpsVariantParamLabel::kWorkspaceBytes, SCALAR_SIZE_T_WORKSPACE_SIZE_IN_BYTES);
+SAME(ReduceTensorOp::kAdd, REDUCE_TENSOR_ADD);
+SAME(ReduceTensorOp::kNorm2, REDUCE_TENSOR_NORM2);
 SAME(MathType::kDefault, DEFAULT_MATH);
 SAME(MathType::kTensorOp, TENSOR_OP_MATH);
 SAME(MathType::kTensorOpAllowConversion, TENSOR_OP_MATH_ALLOW_CONVERSION);

@@ -65,6 +65,10 @@ void advance(const RnnSpec& spec, const Array& weights, const Offsets& at,
   const int n = spec.hidden;
   const Vector a = affine(weights, at.input, at.input_bias, gates_of(spec.cell) * n, x);
   const Vector r = affine(weights, at.recurrent, at.recurrent_bias, gates_of(spec.cell) * n, h);
+  // cuDNN stores the cell unclipped, and clips it wherever it is read.
+  const auto clipped = [&spec](double cell) {
+    return spec.clip != 0 ? std::clamp(cell, -spec.clip, spec.clip) : cell;
+  };
   Vector next(n);
   for (int j = 0; j < n; ++j) {
     const auto gate = [&](int index) { return a[index * n + j] + r[index * n + j]; };
@@ -76,9 +80,8 @@ void advance(const RnnSpec& spec, const Array& weights, const Offsets& at,
                             sigmoid(gate(1)));
         break;
       case RnnCell::kLstm:
-        c[j] = sigmoid(gate(1)) * c[j] + sigmoid(gate(0)) * std::tanh(gate(2));
-        if (spec.clip != 0) c[j] = std::clamp(c[j], -spec.clip, spec.clip);
-        next[j] = sigmoid(gate(3)) * std::tanh(c[j]);
+        c[j] = sigmoid(gate(1)) * clipped(c[j]) + sigmoid(gate(0)) * std::tanh(gate(2));
+        next[j] = sigmoid(gate(3)) * std::tanh(clipped(c[j]));
     }
   }
   if (at.projection != kAbsent)

@@ -40,7 +40,7 @@ class Pass {
     check_states({hx, {hy_desc, hy}}, {cx, {cy_desc, cy}});
     return native::RNNForward(handle_, rnn_.get(), mode,
                               DeviceLengths(handle_, input_.lengths).get(), x_, x, y_, y, h_.get(),
-                              hx.data, hy, c_.get(), cx.data, cy, weight_bytes(w_desc), w,
+                              hx.data, hy, c_.get(), cx.data, cy, bytes_of(w_desc), w,
                               workspace.bytes, workspace.get(), reserve.bytes, reserve.get());
   }
 
@@ -51,7 +51,7 @@ class Pass {
     check_states({hx, dhy, {dhx_desc, dhx}}, {cx, dcy, {dcx_desc, dcx}});
     return native::RNNBackwardData_v8(
         handle_, rnn_.get(), DeviceLengths(handle_, input_.lengths).get(), y_, y, dy, x_, dx,
-        h_.get(), hx.data, dhy.data, dhx, c_.get(), cx.data, dcy.data, dcx, weight_bytes(w_desc), w,
+        h_.get(), hx.data, dhy.data, dhx, c_.get(), cx.data, dcy.data, dcx, bytes_of(w_desc), w,
         workspace.bytes, workspace.get(), reserve.bytes, reserve.get());
   }
 
@@ -61,7 +61,7 @@ class Pass {
     check_states({hx}, {});
     return native::RNNBackwardWeights_v8(
         handle_, rnn_.get(), WgradMode::kAdd, DeviceLengths(handle_, input_.lengths).get(), x_, x,
-        h_.get(), hx.data, y_, y, weight_bytes(dw_desc), dw, workspace.bytes, workspace.get(),
+        h_.get(), hx.data, y_, y, bytes_of(dw_desc), dw, workspace.bytes, workspace.get(),
         reserve.bytes, reserve.get());
   }
 
@@ -92,12 +92,6 @@ class Pass {
     for (const State state : hidden) check_state(state, settings_.projection);
     if (settings_.cell != RnnCell::kLstm) return;
     for (const State state : cell) check_state(state, settings_.hidden_size);
-  }
-
-  static size_t weight_bytes(FilterDescriptor weights) {
-    size_t bytes = 0;
-    check(hub::GetFilterSizeInBytes(weights, &bytes));
-    return bytes;
   }
 
   Handle handle_;
