@@ -76,4 +76,13 @@ bool is_inaccurate(const Convolution& convolution, ConvolutionAlgo algo) {
          !is_square(FilterShape::of(convolution.w), 3);
 }
 
+// The Tensor Core kernels of 8.9.7 give a wrong data gradient when strides meet dilation.
+bool is_miscomputed(const Convolution& convolution) {
+  if (convolution.direction != Direction::kBackwardData || loaded_backend().generation() != 8)
+    return false;
+  const auto settings = ConvolutionSettings::of(convolution.settings);
+  return settings.math != MathType::kFma && !all_ones(settings.strides, settings.rank) &&
+         !all_ones(settings.dilations, settings.rank);
+}
+
 }  // namespace cudnn_shim

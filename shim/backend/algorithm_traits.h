@@ -15,4 +15,7 @@ bool was_ever_supported(const Convolution& convolution, ConvolutionAlgo algo);
 // it.
 bool is_inaccurate(const Convolution& convolution, ConvolutionAlgo algo);
 
+// Whether the loaded backend is known to get this wrong with a success status, as it is set up.
+bool is_miscomputed(const Convolution& convolution);
+
 }  // namespace cudnn_shim

@@ -1,5 +1,6 @@
 #include "shim/backend/native_convolution.h"
 
+#include "shim/backend/algorithm_traits.h"
 #include "shim/hub/hub.h"
 
 namespace cudnn_shim {
@@ -27,6 +28,7 @@ Status backend::set_convolution_math(ConvolutionDescriptor convolution, MathType
 }
 
 Status native::workspace_size(const Convolution& convolution, ConvolutionAlgo algo, size_t& bytes) {
+  if (is_miscomputed(convolution)) return Status::kNotSupported;
   const auto& [direction, handle, x, w, conv, y] = convolution;
   switch (direction) {
     case Direction::kForward:
@@ -40,6 +42,7 @@ Status native::workspace_size(const Convolution& convolution, ConvolutionAlgo al
 
 Status native::convolve(const Convolution& convolution, ConvolutionAlgo algo,
                         const Operands& operands) {
+  if (is_miscomputed(convolution)) return Status::kNotSupported;
   const auto& [direction, handle, x, w, conv, y] = convolution;
   const auto& [a, b, result, workspace, bytes, alpha, beta, epilogue] = operands;
   if (epilogue != nullptr) {

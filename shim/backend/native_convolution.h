@@ -1,4 +1,5 @@
-// The backend's own convolution calls, picked by direction. Nothing is substituted here.
+// The backend's own convolution calls, picked by direction. Nothing is substituted here, but
+// what the backend would miscompute counts as refused.
 #pragma once
 
 #include "shim/hub/convolution.h"

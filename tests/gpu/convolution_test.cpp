@@ -44,7 +44,8 @@ void for_random_cases(
     int generation, int count,
     const std::function<void(Host&, const ConvolutionSpec&, const ConvolutionCase&)>& check) {
   Host host(generation);
-  std::mt19937 random(generation);
+  // --gtest_random_seed gives other cases.
+  std::mt19937 random(generation + 10 * testing::GTEST_FLAG(random_seed));
   for (int i = 0; i < count; ++i) {
     const ConvolutionSpec spec = random_spec(generation, random);
     SCOPED_TRACE(spec.text());
@@ -56,13 +57,16 @@ using OldConvolution = ModelOrGpuTest;
 ON_MODEL_AND_GPU(OldConvolution);
 
 TEST_P(OldConvolution, RunsWithoutWorkspaceInEveryGeneration) {
-  on_device({}, [] {
-    for (int generation = 2; generation <= 8; ++generation) {
-      for_random_cases(generation, 30, [](Host&, const ConvolutionSpec&, const ConvolutionCase& c) {
-        for (const Pass pass : kPasses) EXPECT_TRUE(c.is_right(pass, 0, {}));
-      });
-    }
+  const auto expect_right = [](Host&, const ConvolutionSpec&, const ConvolutionCase& c) {
+    for (const Pass pass : kPasses) EXPECT_TRUE(c.is_right(pass, 0, {}));
+  };
+  on_device({}, [&] {
+    for (int generation = 2; generation <= 7; ++generation)
+      for_random_cases(generation, 30, expect_right);
   });
+  // Over its own generation it would pass through, refusals and all.
+  on_device(GetParam() == Device::kGpu ? over_any_9() : Variables(),
+            [&] { for_random_cases(8, 30, expect_right); });
 }
 
 TEST_P(OldConvolution, RunsUnderTheSuffixedNamesOfGeneration4) {

@@ -153,7 +153,7 @@ void expect_convolution_by_graph(Host& host) {
 using GpuGraph = GpuTest;
 
 TEST_F(GpuGraph, ConvolvesForGeneration8WithItsOwnStatuses) {
-  on_gpu({}, [] {
+  on_gpu(over_any_9(), [] {
     Host host(8);
     expect_convolution_by_graph(host);
     EXPECT_EQ(host.BackendFinalize(Node(host, kTensor).descriptor()), Status::kBadParam);

@@ -58,8 +58,7 @@ TEST_F(GpuHosts, ARenamedDispatcherOf8Computes) {
 }
 
 TEST_F(GpuHosts, AHostLinkedToAllPartsOf9Computes) {
-  // Whichever backend the other tests use, this one needs a 9.
-  on_gpu({{"CUDNN_SHIM_BACKEND", "9"}}, [] {
+  on_gpu(over_any_9(), [] {
     load_our_parts(9, RTLD_GLOBAL);
     Host host(9);
     expect_convolution(host);

@@ -15,6 +15,8 @@ std::string GpuTest::on_gpu(Variables variables, const std::function<void()>& bo
   return in_child(variables, body);
 }
 
+Variables GpuTest::over_any_9() { return {{"CUDNN_SHIM_BACKEND", "9"}}; }
+
 void ModelOrGpuTest::SetUp() {
   if (GetParam() == Device::kGpu) GpuTest::SetUp();
 }

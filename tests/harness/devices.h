@@ -10,6 +10,8 @@ class GpuTest : public testing::Test {
  protected:
   void SetUp() override;
   static std::string on_gpu(Variables variables, const std::function<void()>& body);
+  // For a test that needs cuDNN 9, whatever TEST_BACKEND says.
+  static Variables over_any_9();
 };
 
 // For what the model can compute too, so that it is checked with or without a GPU.

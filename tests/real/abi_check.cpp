@@ -5,6 +5,8 @@
 #include "symbols/generation_filter.h"
 #include "symbols/types.h"
 
+namespace fallback {
+
 // A name that the header lacks is found here instead.
 struct Absent {};
 #define CUDNN_FUNCTION(name, ...) extern Absent cudnn##name;
@@ -231,3 +233,4 @@ SAME(Status::kVersionMismatch, STATUS_VERSION_MISMATCH);
 #endif
 
 }  // namespace real
+}  // namespace fallback

@@ -48,6 +48,18 @@ TEST(Substitution, FallsBackFromHalfSumsToFloat) {
   });
 }
 
+TEST(Substitution, KeepsBackend8OffTensorCoresWhereItMiscomputes) {
+  over_fake(8, {}, [] {
+    ScriptedConvolution c(7, {{1, 0}}, DataType::kHalf);
+    for (const auto& [dilation, math] :
+         std::map<int, MathType>{{1, MathType::kTensorOp}, {2, MathType::kFma}}) {
+      c.conv = c.host.convolution({{1, 1}, {3, 3}, {dilation, dilation}});
+      EXPECT_OK(c.backward_data(1, 0));
+      EXPECT_EQ(c.settings_run.math, math);
+    }
+  });
+}
+
 TEST(Substitution, LeavesRefusedWhatNoLibraryEverRan) {
   over_fake(9, {}, [] {
     ScriptedConvolution c(7, {{0, 0}});
