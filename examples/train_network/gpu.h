@@ -11,7 +11,7 @@
 namespace example {
 
 // Only cuDNN's types and prototypes come from here, in place of NVIDIA's header.
-using namespace cudnn_shim;  // NOLINT(google-build-using-namespace)
+using namespace cudnn_shim;
 
 void check(Status status, const char* call);
 #define CUDNN(call) ::example::check(cudnn##call, #call)

@@ -1,0 +1,49 @@
+# Sourced by the set-up scripts: installs what is missing, then builds.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "These are missing (Debian's names): $*. Install them and run this again." >&2
+    exit 2
+  fi
+  local as_root=()
+  [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+  echo "Installing: $*"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# Each argument is PACKAGE:PROGRAM or PACKAGE:HEADER.
+require_packages() {
+  local missing=() pair proof
+  for pair in "$@"; do
+    proof=${pair#*:}
+    command -v "$proof" >/dev/null || [ -e "/usr/include/$proof" ] || missing+=("${pair%%:*}")
+  done
+  [ ${#missing[@]} -eq 0 ] || install_packages "${missing[@]}"
+}
+
+configure() {
+  require_packages g++:g++ cmake:cmake ninja-build:ninja libspdlog-dev:spdlog/spdlog.h \
+    libcli11-dev:CLI/CLI.hpp nlohmann-json3-dev:nlohmann/json.hpp libgtest-dev:gtest/gtest.h \
+    libgmock-dev:gmock/gmock.h
+  local generator=(-G Ninja)
+  [ -e build/CMakeCache.txt ] && generator=()
+  cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
+}
+
+# Takes targets; with none it builds everything.
+build() {
+  echo "Building..."
+  cmake --build build --parallel "$(nproc)" --target "${@:-all}" >build/build.log || {
+    tail -n 40 build/build.log >&2
+    exit 1
+  }
+}
+
+# A cuDNN that the demo had to fetch is kept here.
+fetched=$PWD/build/fetched-cudnn
+export PYTHONPATH=$fetched${PYTHONPATH:+:$PYTHONPATH}
