@@ -32,13 +32,13 @@ configure() {
     libgmock-dev:gmock/gmock.h
   local generator=(-G Ninja)
   [ -e build/CMakeCache.txt ] && generator=()
-  cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
+  cmake -S . -B build "${generator[@]}" --log-level=WARNING
 }
 
-# Takes targets; with none it builds everything.
+# Takes targets.
 build() {
   echo "Building..."
-  cmake --build build --parallel "$(nproc)" --target "${@:-all}" >build/build.log || {
+  cmake --build build --parallel "$(nproc)" --target "$@" >build/build.log || {
     tail -n 40 build/build.log >&2
     exit 1
   }

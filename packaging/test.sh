@@ -4,5 +4,5 @@
 source "$(dirname "$(realpath "$0")")/common.sh"
 
 configure
-build
+build all
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"

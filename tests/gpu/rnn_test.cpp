@@ -259,55 +259,65 @@ TEST_F(GpuRnn, ReturnsWhileItsStreamIsStillBusy) {
   });
 }
 
-TEST_F(GpuRnn, IsRightThroughGeneration8sNewCalls) {
-  on_gpu({}, [] {
-    Host host(8);
-    const RnnCase c(host, {.directions = 2, .projection = 4});
-    const RnnSpec& s = c.spec;
-    ASSERT_OK(host.SetRNNDescriptor_v8(c.rnn, {}, s.cell, s.bias, RnnDirection::kBothWays, {},
-                                       DataType::kFloat, DataType::kFloat, MathType::kFma, s.inputs,
-                                       s.hidden, s.projection, s.layers, c.dropout, 0));
-    RnnDataDescriptor x = host.create(&Client::CreateRNNDataDescriptor);
-    RnnDataDescriptor y = host.create(&Client::CreateRNNDataDescriptor);
-    ASSERT_OK(host.SetRNNDataDescriptor(x, DataType::kFloat, RnnDataLayout::kPacked, s.steps(),
-                                        s.batch(), s.inputs, s.lengths.data(), nullptr));
-    ASSERT_OK(host.SetRNNDataDescriptor(y, DataType::kFloat, RnnDataLayout::kPacked, s.steps(),
-                                        s.batch(), s.outputs(), s.lengths.data(), nullptr));
-    size_t weights = 0;
-    size_t work = 0;
-    size_t reserve = 0;
-    ASSERT_OK(host.GetRNNWeightSpaceSize(host.handle, c.rnn, &weights));
-    ASSERT_OK(
-        host.GetRNNTempSpaceSizes(host.handle, c.rnn, ForwardMode::kTraining, x, &work, &reserve));
-    ASSERT_LE(work, c.workspace.bytes);
-    ASSERT_LE(reserve, c.reserve.bytes);
-    const int* lengths = host.upload_integers(s.lengths);
-    ASSERT_OK(host.RNNForward(host.handle, c.rnn, ForwardMode::kTraining, lengths, x, c.x.data, y,
-                              c.y.data, c.hx.desc, c.hx.data, c.hy.data, c.cx.desc, c.cx.data,
-                              c.cy.data, weights, c.w.data, work, c.workspace.data, reserve,
-                              c.reserve.data));
-    ASSERT_OK(host.RNNBackwardData_v8(host.handle, c.rnn, lengths, y, c.y.data, c.dy.data, x,
-                                      c.dx.data, c.hx.desc, c.hx.data, c.dhy.data, c.dhx.data,
-                                      c.cx.desc, c.cx.data, c.dcy.data, c.dcx.data, weights,
-                                      c.w.data, work, c.workspace.data, reserve, c.reserve.data));
-    ASSERT_OK(host.RNNBackwardWeights_v8(host.handle, c.rnn, WgradMode::kAdd, lengths, x, c.x.data,
-                                         c.hx.desc, c.hx.data, y, c.y.data, weights, c.dw.data,
-                                         work, c.workspace.data, reserve, c.reserve.data));
-    c.expect_outputs();
-    c.expect_gradients();
+void expect_right_by_v8(const RnnCase& c, RnnAlgo algo) {
+  Host& host = c.host;
+  const RnnSpec& s = c.spec;
+  ASSERT_OK(host.SetRNNDescriptor_v8(c.rnn, algo, s.cell, s.bias,
+                                     static_cast<RnnDirection>(s.directions - 1), {},
+                                     DataType::kFloat, DataType::kFloat, MathType::kFma, s.inputs,
+                                     s.hidden, s.projection, s.layers, c.dropout, 0));
+  if (algo == RnnAlgo::kPersistDynamic) must(host.BuildRNNDynamic(host.handle, c.rnn, s.batch()));
+  if (s.clip != 0)
+    must(host.RNNSetClip_v8(c.rnn, RnnClipMode::kMinMax, NanPropagation::kIgnore, -s.clip, s.clip));
+  RnnDataDescriptor x = host.create(&Client::CreateRNNDataDescriptor);
+  RnnDataDescriptor y = host.create(&Client::CreateRNNDataDescriptor);
+  ASSERT_OK(host.SetRNNDataDescriptor(x, DataType::kFloat, RnnDataLayout::kPacked, s.steps(),
+                                      s.batch(), s.inputs, s.lengths.data(), nullptr));
+  ASSERT_OK(host.SetRNNDataDescriptor(y, DataType::kFloat, RnnDataLayout::kPacked, s.steps(),
+                                      s.batch(), s.outputs(), s.lengths.data(), nullptr));
+  size_t weights = 0;
+  size_t work = 0;
+  size_t reserve = 0;
+  ASSERT_OK(host.GetRNNWeightSpaceSize(host.handle, c.rnn, &weights));
+  ASSERT_OK(
+      host.GetRNNTempSpaceSizes(host.handle, c.rnn, ForwardMode::kTraining, x, &work, &reserve));
+  void* const work_data = host.scratch(work).data;
+  void* const reserve_data = host.scratch(reserve).data;
+  const int* lengths = host.upload_integers(s.lengths);
+  ASSERT_OK(host.RNNForward(host.handle, c.rnn, ForwardMode::kTraining, lengths, x, c.x.data, y,
+                            c.y.data, c.hx.desc, c.hx.data, c.hy.data, c.cx.desc, c.cx.data,
+                            c.cy.data, weights, c.w.data, work, work_data, reserve, reserve_data));
+  ASSERT_OK(host.RNNBackwardData_v8(host.handle, c.rnn, lengths, y, c.y.data, c.dy.data, x,
+                                    c.dx.data, c.hx.desc, c.hx.data, c.dhy.data, c.dhx.data,
+                                    c.cx.desc, c.cx.data, c.dcy.data, c.dcx.data, weights, c.w.data,
+                                    work, work_data, reserve, reserve_data));
+  ASSERT_OK(host.RNNBackwardWeights_v8(host.handle, c.rnn, WgradMode::kAdd, lengths, x, c.x.data,
+                                       c.hx.desc, c.hx.data, y, c.y.data, weights, c.dw.data, work,
+                                       work_data, reserve, reserve_data));
+  c.expect_outputs();
+  c.expect_gradients();
 
-    void* matrix = nullptr;
-    void* bias = nullptr;
-    int projection = 0;
-    ASSERT_OK(host.GetRNNWeightParams(host.handle, c.rnn, 0, weights, c.w.data, 0,
-                                      host.describe({1, 1, 1}), &matrix, host.describe({1, 1, 1}),
-                                      &bias));
-    EXPECT_EQ(matrix, c.w.data);
-    ASSERT_OK(host.GetRNNDescriptor_v8(c.rnn, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr,
-                                       nullptr, nullptr, nullptr, nullptr, &projection, nullptr,
-                                       nullptr, nullptr));
-    EXPECT_EQ(projection, s.projection);
-    EXPECT_OK(c.infer()) << "the older calls take the same descriptor";
+  void* matrix = nullptr;
+  void* bias = nullptr;
+  int projection = 0;
+  ASSERT_OK(host.GetRNNWeightParams(host.handle, c.rnn, 0, weights, c.w.data, 0,
+                                    host.describe({1, 1, 1}), &matrix, host.describe({1, 1, 1}),
+                                    &bias));
+  EXPECT_EQ(matrix, c.w.data);
+  ASSERT_OK(host.GetRNNDescriptor_v8(c.rnn, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr,
+                                     nullptr, nullptr, nullptr, nullptr, &projection, nullptr,
+                                     nullptr, nullptr));
+  EXPECT_EQ(projection, s.projection);
+  EXPECT_OK(c.infer()) << "the older calls take the same descriptor";
+}
+
+TEST_F(GpuRnn, IsRightThroughGeneration8sNewCalls) {
+  on_gpu(over_any_9(), [] {
+    Host host(8);
+    expect_right_by_v8(RnnCase(host, {.directions = 2, .projection = 4, .clip = 0.25}),
+                       RnnAlgo::kStandard);
+    expect_right_by_v8(RnnCase(host, {.inputs = 32, .hidden = 32, .layers = 1, .lengths = {3, 3}}),
+                       RnnAlgo::kPersistDynamic);
   });
 }
 

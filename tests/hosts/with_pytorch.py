@@ -29,10 +29,30 @@ def convolve_as_old_host(x, w, y):
     call("SetFilter4dDescriptor", w_desc, 0, 0, *w.shape)
     call("SetConvolution2dDescriptor", conv, 1, 1, 1, 1, 1, 1, 1, 0)
     handle, algo, no_bytes = create(), c_int(), c_size_t(0)
-    call("GetConvolutionForwardAlgorithm", handle, x_desc, w_desc, conv, y_desc, 0, no_bytes, byref(algo))
+    call(
+        "GetConvolutionForwardAlgorithm",
+        handle,
+        x_desc,
+        w_desc,
+        conv,
+        y_desc,
+        0,
+        no_bytes,
+        byref(algo),
+    )
     inputs = x_desc, c_void_p(x.data_ptr()), w_desc, c_void_p(w.data_ptr())
     output = byref(c_float(0)), y_desc, c_void_p(y.data_ptr())
-    call("ConvolutionForward", handle, byref(c_float(1)), *inputs, conv, algo, None, no_bytes, *output)
+    call(
+        "ConvolutionForward",
+        handle,
+        byref(c_float(1)),
+        *inputs,
+        conv,
+        algo,
+        None,
+        no_bytes,
+        *output,
+    )
     return y
 
 

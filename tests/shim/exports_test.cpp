@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+
 #include "capability/elf_file.h"
 #include "symbols/libraries.h"
 #include "tests/harness/child.h"
