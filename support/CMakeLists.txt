@@ -10,3 +10,6 @@ target_compile_definitions(support PRIVATE FMT_HEADER_ONLY SPDLOG_DISABLE_DEFAUL
 if(spdlog_definitions)
   target_compile_definitions(support PRIVATE ${spdlog_definitions})
 endif()
+# GCC 13 sees out-of-bounds copies in fmt 9's buffers that are not there.
+set_source_files_properties(log.cpp PROPERTIES COMPILE_OPTIONS
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overflow>")
