@@ -11,8 +11,6 @@
 namespace cudnn_shim {
 namespace {
 
-bool succeeded(const AlgoPerf& result) { return result.status == Status::kSuccess; }
-
 // Too little workspace is reported as a bad parameter.
 bool is_refusal(Status status) {
   return status == Status::kNotSupported || status == Status::kBadParam;

@@ -40,6 +40,8 @@ struct Operands {
   const Epilogue* epilogue = nullptr;
 };
 
+inline bool succeeded(const AlgoPerf& result) { return result.status == Status::kSuccess; }
+
 namespace hub {
 
 // Both accept any algorithm that cuDNN 7.6 may have taken. When the backend refuses it, they size

@@ -34,8 +34,6 @@ bool host_knows(Direction direction, ConvolutionAlgo algo) {
   return algo <= last_known_algorithm(direction);
 }
 
-bool succeeded(const AlgoPerf& result) { return result.status == Status::kSuccess; }
-
 // One entry for each algorithm, describing what the host will get if it asks for that one. The
 // math type is the host's own, because hosts copy it into their descriptor.
 std::vector<AlgoPerf> in_hosts_terms(const HostConvolution& convolution,

@@ -6,6 +6,7 @@
 
 #include "capability/elf_file.h"
 #include "capability/process.h"
+#include "support/command.h"
 #include "tests/fakes/recorder.h"
 
 namespace cudnn_shim::test {
@@ -54,10 +55,9 @@ Recorder* fake_cudnn_recorder() {
 }
 
 Outcome run_program(const std::vector<std::string>& command, const Variables& variables) {
-  return run_forked(variables, [arguments = command]() mutable {
-    std::vector<char*> argv(arguments.size() + 1);
-    for (std::size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
-    execvp(argv[0], argv.data());
+  return run_forked(variables, [&command] {
+    const Command program(command, Environment::current());
+    execvpe(program.argv()[0], program.argv(), program.envp());
     return 127;
   });
 }
