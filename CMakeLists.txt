@@ -31,6 +31,7 @@ set(SHIM_SUBDIR lib/cudnn-shim)
 find_package(Threads REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 include(cmake/cudnn_library.cmake)

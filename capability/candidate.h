@@ -1,4 +1,4 @@
-// All that selection knows about one cuDNN installation.
+// All that selection knows about one installation of cuDNN or cuBLAS.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "capability/device_code.h"
+#include "symbols/libraries.h"
 
 namespace cudnn_shim {
 
@@ -15,6 +16,7 @@ struct LibraryCode {
 };
 
 struct Candidate {
+  Family family = Family::kCudnn;
   Path path;
   std::string origin;
   std::optional<Version> version;
@@ -23,6 +25,7 @@ struct Candidate {
 
   // Why it cannot be loaded on any GPU, with the remedy. Empty when it can.
   std::string defect;
+  bool needs_newer_libstdcxx = false;
   // Libraries that it opens when it computes and that are not installed.
   std::vector<std::string> missing_required;
   std::vector<std::string> missing_optional;
@@ -33,12 +36,16 @@ struct Candidate {
   // The same for what it opens later. They are large, so they wait for the first handle.
   std::vector<Path> late_dependencies;
 
-  bool named = false;  // by a path in CUDNN_SHIM_BACKEND
+  bool named = false;  // by a path in the settings
   bool loaded = false;
   bool is_hosts_own = false;
   bool is_stand_in = false;
 
-  int generation() const { return version ? version->major : 0; }
+  int generation() const {
+    if (!version) return 0;
+    return family == Family::kCudnn ? version->major
+                                    : cublas_generation(version->major, version->minor);
+  }
   std::string version_text() const { return version ? version->text() : "unknown"; }
 };
 

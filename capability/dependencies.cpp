@@ -9,7 +9,7 @@ namespace {
 
 std::string remedy_for_old(const std::string& soname) {
   return soname.starts_with("libstdc++") ? "put a newer libstdc++.so.6 in LD_PRELOAD"
-                                         : "install a cuDNN built for this system";
+                                         : "install a build for this system";
 }
 
 }  // namespace
@@ -17,11 +17,18 @@ std::string remedy_for_old(const std::string& soname) {
 Path DependencyCheck::locate(const std::string& soname, const Linkage& requester,
                              const Candidate& candidate, std::vector<Path>& to_preload) const {
   // The loader's own choice comes first: forcing another copy could break the host's use of it.
+  // A cuBLAS is always opened by its path, because one of our own may take its name at any time.
+  const bool may_be_ours = parse_library_name(soname).has_value();
   Path found = search_.find(soname, requester);
-  if (!found.empty()) return found;
+  if (!found.empty() && !may_be_ours) return found;
   const Path home = candidate.path.parent_path();
-  found = find_in_folders(soname, {home, home / "../../cublas/lib", home / "../../cuda_nvrtc/lib"});
-  if (found.empty()) found = find_in_folders(soname, folders_);
+  std::vector<Path> folders = {home, home / "../../cublas/lib", home / "../../cuda_nvrtc/lib"};
+  folders.insert(folders.end(), folders_.begin(), folders_.end());
+  for (const Path& folder : folders) {
+    if (!found.empty() && !(may_be_ours && is_shim(found))) break;
+    found = find_in_folders(soname, {folder});
+  }
+  if (may_be_ours && is_shim(found)) found.clear();
   if (!found.empty() &&
       std::find(to_preload.begin(), to_preload.end(), found) == to_preload.end()) {
     to_preload.push_back(found);
@@ -44,12 +51,14 @@ void DependencyCheck::check_linked(const ElfFile& library, Candidate& candidate)
   const Linkage linkage = library.linkage();
   const std::vector<VersionNeed> needs = library.version_needs();
   for (const std::string& soname : linkage.needed) {
-    if (soname.starts_with("libcudnn") || soname.starts_with("ld-linux")) continue;
+    if (soname.starts_with(file_prefix(candidate.family)) || soname.starts_with("ld-linux"))
+      continue;
     const Path found = locate(soname, linkage, candidate, candidate.dependencies);
     if (found.empty())
       throw BadFile(concat("needs ", soname, ", which is not installed; install it"));
     for (const VersionNeed& need : needs) {
       if (need.library == soname && !defines(found, need.version)) {
+        candidate.needs_newer_libstdcxx = soname.starts_with("libstdc++");
         throw BadFile(
             concat("needs ", need.version, ", which ", found, " lacks; ", remedy_for_old(soname)));
       }

@@ -33,6 +33,7 @@ constexpr std::uint64_t kFamilyFlag = 1U << 21U;
 constexpr std::uint64_t kModuleAlignment = 8;
 constexpr std::uint64_t kMostPadding = 4096;
 constexpr std::size_t kMostImagesInModule = 1024;
+constexpr std::uint64_t kLargestEmptyImage = 4096;
 constexpr std::size_t kSampledModules = 16;
 
 [[noreturn]] void throw_damaged() { throw BadFile("has damaged GPU code"); }
@@ -44,21 +45,30 @@ std::uint64_t record_end(std::uint64_t at, std::uint64_t header, std::uint64_t p
   return at + header + payload;
 }
 
-std::vector<DeviceImage> read_images(const BinaryFile& file, std::uint64_t at, std::uint64_t end) {
-  std::vector<DeviceImage> images;
+// Machine code is an ELF file with a section for each kernel, unless it is compressed.
+bool is_plainly_empty(const BinaryFile& file, std::uint64_t at, std::uint64_t size) {
+  if (size > kLargestEmptyImage) return false;
+  const std::string image = file.read_bytes(at, size);
+  return image.starts_with(ELFMAG) && image.find(".text.") == std::string::npos;
+}
+
+Module read_module(const BinaryFile& file, std::uint64_t at, std::uint64_t end) {
+  Module module;
   for (std::size_t count = 0; at < end; ++count) {
     const auto header = file.read<ImageHeader>(at);
     if (header.header_size < sizeof(ImageHeader) || count == kMostImagesInModule) throw_damaged();
     at = record_end(at, header.header_size, header.payload_size, end);
     if (header.kind != kPtxKind && header.kind != kMachineCodeKind) continue;
-    DeviceImage& image = images.emplace_back();
+    if (module.images.empty() && header.kind == kMachineCodeKind)
+      module.is_empty = is_plainly_empty(file, at - header.payload_size, header.payload_size);
+    DeviceImage& image = module.images.emplace_back();
     if (header.kind == kPtxKind) image.kind = DeviceImage::Kind::kPtx;
     image.architecture = {static_cast<int>(header.architecture / 10),
                           static_cast<int>(header.architecture % 10)};
     if ((header.flags & kExactFlag) != 0) image.scope = DeviceImage::Scope::kExact;
     if ((header.flags & kFamilyFlag) != 0) image.scope = DeviceImage::Scope::kFamily;
   }
-  return images;
+  return module;
 }
 
 }  // namespace
@@ -74,8 +84,20 @@ std::string DeviceImage::text() const {
   return architecture.short_text() + kSuffixes[static_cast<int>(scope)];
 }
 
-std::vector<std::vector<DeviceImage>> read_modules(const ElfFile& library, std::size_t most) {
-  std::vector<std::vector<DeviceImage>> modules;
+const DeviceImage* Module::image_for(Version capability) const {
+  const auto merit = [](const DeviceImage& image) {
+    return std::pair(image.kind == DeviceImage::Kind::kMachineCode, image.architecture);
+  };
+  const DeviceImage* best = nullptr;
+  for (const DeviceImage& image : images) {
+    if (image.runs_on(capability) && (best == nullptr || merit(image) > merit(*best)))
+      best = &image;
+  }
+  return best;
+}
+
+std::vector<Module> read_modules(const ElfFile& library, std::size_t most) {
+  std::vector<Module> modules;
   const Elf64_Shdr* section = library.section(".nv_fatbin");
   if (section == nullptr) return modules;
   const BinaryFile& file = library.file();
@@ -93,7 +115,9 @@ std::vector<std::vector<DeviceImage>> read_modules(const ElfFile& library, std::
     }
     if (header.header_size < sizeof(ModuleHeader)) throw_damaged();
     const std::uint64_t next = record_end(at, header.header_size, header.payload_size, end);
-    modules.push_back(read_images(file, at + header.header_size, next));
+    Module& module = modules.emplace_back(read_module(file, at + header.header_size, next));
+    module.offset = at;
+    module.size = next - at;
     at = next;
     padding = 0;
   }
@@ -103,8 +127,9 @@ std::vector<std::vector<DeviceImage>> read_modules(const ElfFile& library, std::
 std::vector<DeviceImage> common_images(const ElfFile& library) {
   const auto modules = read_modules(library, kSampledModules);
   std::map<DeviceImage, std::size_t> counts;
-  for (const auto& images : modules) {
-    for (const DeviceImage& image : std::set(images.begin(), images.end())) ++counts[image];
+  for (const Module& module : modules) {
+    for (const DeviceImage& image : std::set(module.images.begin(), module.images.end()))
+      ++counts[image];
   }
   std::vector<DeviceImage> common;
   for (const auto& [image, count] : counts) {

@@ -24,8 +24,21 @@ struct DeviceImage {
   friend auto operator<=>(const DeviceImage&, const DeviceImage&) = default;
 };
 
-// The images of each fat binary module, for the first `most` modules.
-std::vector<std::vector<DeviceImage>> read_modules(const ElfFile& library, std::size_t most);
+// One source file's code, in one or more forms.
+struct Module {
+  std::vector<DeviceImage> images;
+  std::uint64_t offset = 0;  // in the file
+  std::uint64_t size = 0;
+  bool is_empty = false;  // the compiler emits one even where there is no kernel
+
+  // What the driver would take: the newest machine code that runs, else the newest PTX.
+  const DeviceImage* image_for(Version capability) const;
+};
+
+inline constexpr std::size_t kMostModules = 100'000;
+
+// The first `most` modules of the file's fat binary.
+std::vector<Module> read_modules(const ElfFile& library, std::size_t most = kMostModules);
 
 // The images that the library is really built for. Libraries also carry the odd module for a GPU
 // that they do not support, so an image must be in a fair share of a sample of the modules.

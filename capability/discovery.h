@@ -1,4 +1,4 @@
-// Finds every cuDNN within reach of a process.
+// Finds every cuDNN, or every cuBLAS, within reach of a process.
 #pragma once
 
 #include <vector>
@@ -13,6 +13,10 @@ struct Discovery {
   std::vector<Candidate> candidates;
 };
 
-Discovery discover(const Settings& settings, const Process& process);
+// The settings are those of the family: see settings_for().
+Discovery discover(const Settings& settings, const Process& process,
+                   Family family = Family::kCudnn);
+
+Settings settings_for(Family family, const Settings& settings);
 
 }  // namespace cudnn_shim

@@ -166,6 +166,15 @@ std::vector<std::string> ElfFile::exported_names() const {
   return names;
 }
 
+std::vector<std::string> ElfFile::imported_names() const {
+  std::vector<std::string> names;
+  for (const Elf64_Sym& symbol : symbols().entries) {
+    if (symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL)
+      names.emplace_back(text_at(symbols().names, symbol.st_name));
+  }
+  return names;
+}
+
 const Elf64_Sym* ElfFile::find_export(std::string_view name) const {
   const auto& [entries, names] = symbols();
   for (const Elf64_Sym& symbol : entries) {

@@ -38,6 +38,7 @@ class ElfFile {
   std::vector<std::string> defined_versions() const;
 
   std::vector<std::string> exported_names() const;
+  std::vector<std::string> imported_names() const;
   bool exports(std::string_view name) const { return find_export(name) != nullptr; }
   // The code or data of an exported symbol, up to `limit` bytes; empty if there is none.
   std::string bytes_of(std::string_view name, std::uint64_t limit) const;

@@ -42,6 +42,16 @@ std::optional<Version> stated_version(const ElfFile& library) {
   return number ? std::optional(Version::from_cudnn_number(*number)) : std::nullopt;
 }
 
+std::optional<Version> stated_cublas_version(const ElfFile& lt_library, int generation) {
+  const int major = generation / 10;
+  const auto number = returned_constant(lt_library, "cublasLtGetVersion", [major](int n) {
+    return n / 1000 == major || n / 10000 == major;
+  });
+  if (!number) return std::nullopt;
+  const int rest = *number - major * (*number / 1000 == major ? 1000 : 10000);
+  return Version{major, rest / 100, rest % 100};
+}
+
 std::optional<Version> stated_cuda_version(const ElfFile& library) {
   const auto number = returned_constant(library, "cudnnGetCudartVersion", [](int n) {
     return n >= 6000 && n < 30000 && n % 10 == 0 && n % 1000 < 200;

@@ -1,4 +1,4 @@
-// Reads which release of cuDNN a library belongs to, and which CUDA built it.
+// Reads which release of cuDNN or cuBLAS a library belongs to, and which CUDA built it.
 #pragma once
 
 #include <optional>
@@ -12,6 +12,8 @@ namespace cudnn_shim {
 
 // Only some parts of a release state their version.
 std::optional<Version> stated_version(const ElfFile& library);
+
+std::optional<Version> stated_cublas_version(const ElfFile& lt_library, int generation);
 
 std::optional<Version> stated_cuda_version(const ElfFile& library);
 

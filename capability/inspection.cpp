@@ -7,7 +7,9 @@
 namespace cudnn_shim {
 namespace {
 
-constexpr const char* kShimDefect = "is a copy of cudnn-shim, not of cuDNN";
+std::string shim_defect(Family family) {
+  return concat("is a copy of cudnn-shim, not of ", name_of(family));
+}
 
 ElfFile open_library(const Path& file) {
   try {
@@ -65,11 +67,13 @@ bool is_part(const Path& file, std::initializer_list<std::string_view> parts) {
   return false;
 }
 
-void inspect_library(const Path& file, int split_generation, DependencyCheck& dependencies,
-                     Candidate& candidate) {
-  const ElfFile library = open_library(file);
-  if (library.exports(kShimMarker)) throw BadFile(kShimDefect);
-  candidate.is_stand_in = candidate.is_stand_in || library.exports(kStandInMarker);
+void note_code(const ElfFile& library, const Path& file, Candidate& candidate) {
+  std::vector<DeviceImage> images = common_images(library);
+  if (!images.empty()) candidate.code.push_back({file.filename(), std::move(images)});
+}
+
+void inspect_cudnn(const ElfFile& library, const Path& file, int split_generation,
+                   DependencyCheck& dependencies, Candidate& candidate) {
   note_version(library, file, split_generation != 0, candidate);
   if (!candidate.cuda) candidate.cuda = stated_cuda_version(library);
   if (split_generation == 0) {
@@ -80,18 +84,51 @@ void inspect_library(const Path& file, int split_generation, DependencyCheck& de
     throw BadFile("is not that part of cuDNN; reinstall it");
   }
   // The engines are sorted by architecture and huge, so a sample of them says nothing.
-  if (split_generation != 9 || is_part(file, {"ops", "cnn", "adv"})) {
-    std::vector<DeviceImage> images = common_images(library);
-    if (!images.empty()) candidate.code.push_back({file.filename(), std::move(images)});
-  }
+  if (split_generation != 9 || is_part(file, {"ops", "cnn", "adv"}))
+    note_code(library, file, candidate);
   dependencies.check_linked(library, candidate);
   if (is_part(file, {"ops_infer", "adv"})) note_opened_libraries(library, dependencies, candidate);
+}
+
+void inspect_cublas(const ElfFile& library, const Path& file, DependencyCheck& dependencies,
+                    Candidate& candidate) {
+  const std::string soname = library.linkage().soname;
+  const auto own = parse_library_name(soname);
+  const bool is_lt = own && !own->part.empty();
+  if (!own || own->generation == 0 ||
+      !library.exports(is_lt ? "cublasLtCreate" : "cublasCreate_v2"))
+    throw BadFile("is not cuBLAS; remove or reinstall it");
+  const int generation = own->generation;
+  const auto claimed = parse_library_name(file.filename().string());
+  if (claimed && claimed->generation != 0 && claimed->generation != generation)
+    throw BadFile(concat("is ", soname, " under another name, which cannot work; remove it"));
+  if (is_lt) candidate.version = stated_cublas_version(library, generation);
+  if (!candidate.version) candidate.version = version_in_name(file);
+  if (!candidate.version || candidate.generation() != generation)
+    candidate.version = Version{generation / 10, generation % 10};
+  // From 11 on its minor versions are not the toolkit's.
+  candidate.cuda =
+      Version{generation / 10, generation < kFirstCublasBackend ? candidate.version->minor : 0};
+  // cuBLASLt is sorted by architecture, like cuDNN's engines.
+  if (!is_lt) note_code(library, file, candidate);
+  dependencies.check_linked(library, candidate);
+}
+
+void inspect_library(const Path& file, int split_generation, DependencyCheck& dependencies,
+                     Candidate& candidate) {
+  const ElfFile library = open_library(file);
+  if (library.exports(kShimMarker)) throw BadFile(shim_defect(candidate.family));
+  candidate.is_stand_in = candidate.is_stand_in || library.exports(kStandInMarker);
+  if (candidate.family == Family::kCublas)
+    return inspect_cublas(library, file, dependencies, candidate);
+  inspect_cudnn(library, file, split_generation, dependencies, candidate);
 }
 
 }  // namespace
 
 Candidate inspect(const Installation& installation, DependencyCheck& dependencies) {
   Candidate candidate;
+  candidate.family = installation.family;
   candidate.path = installation.path();
   candidate.libraries = installation.libraries();
   for (const Path& file : candidate.libraries) {
@@ -103,7 +140,7 @@ Candidate inspect(const Installation& installation, DependencyCheck& dependencie
     }
   }
   if (candidate.libraries.empty() && is_shim(candidate.path)) {
-    candidate.defect = concat(candidate.path.filename(), " ", kShimDefect);
+    candidate.defect = concat(candidate.path.filename(), " ", shim_defect(candidate.family));
   } else if (!installation.missing_parts.empty()) {
     if (!candidate.version) candidate.version = version_in_name(candidate.path);
     candidate.defect =

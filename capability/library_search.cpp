@@ -90,6 +90,8 @@ std::vector<Path> LibrarySearch::cached_folders_holding(std::string_view prefix)
 }
 
 Path LibrarySearch::find(const std::string& soname, const Linkage& requester) const {
+  if (soname.find('/') != std::string::npos)
+    return is_library_for_this_machine(soname) ? soname : "";
   if (Path loaded = process_.loaded_as(soname); !loaded.empty()) return loaded;
   std::vector<Path> folders;
   const auto then = [&folders](const std::vector<Path>& more) {

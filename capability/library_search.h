@@ -16,6 +16,8 @@ class LibrarySearch {
   // An empty path if the loader would find nothing for a library with this linkage.
   Path find(const std::string& soname, const Linkage& requester) const;
 
+  bool is_loaded(const std::string& soname) const { return !process_.loaded_as(soname).empty(); }
+
   // The absolute entries of LD_LIBRARY_PATH. The others stand for the working directory.
   const std::vector<Path>& library_path() const { return library_path_; }
   const std::vector<Path>& system_folders() const { return system_folders_; }

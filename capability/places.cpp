@@ -79,9 +79,10 @@ class PlaceList {
   std::map<std::pair<dev_t, ino_t>, std::size_t> index_;
 };
 
-bool is_cudnn_name(const std::string& name) { return name.starts_with("libcudnn"); }
-
-void add_host_folders(const Process& process, PlaceList& places) {
+void add_host_folders(const Process& process, Family family, PlaceList& places) {
+  const auto is_of_family = [family](const std::string& name) {
+    return name.starts_with(file_prefix(family));
+  };
   const auto add_object = [&places](const Path& object, const Linkage& linkage) {
     places.folders(linkage.rpath, kHostOrigin);
     places.folders(linkage.runpath, kHostOrigin);
@@ -90,9 +91,9 @@ void add_host_folders(const Process& process, PlaceList& places) {
   if (!process.executable.empty())
     add_object(process.executable, linkage_or_nothing(process.executable));
   for (const Path& object : process.loaded) {
-    if (is_cudnn_name(object.filename())) continue;
+    if (parse_library_name(object.filename().string())) continue;
     const Linkage linkage = linkage_or_nothing(object);
-    if (std::any_of(linkage.needed.begin(), linkage.needed.end(), is_cudnn_name))
+    if (std::any_of(linkage.needed.begin(), linkage.needed.end(), is_of_family))
       add_object(object, linkage);
   }
   places.python_prefix(process.executable.parent_path().parent_path(), "the program's prefix");
@@ -141,26 +142,34 @@ void add_toolkits(const Process& process, PlaceList& places) {
 
 }  // namespace
 
+bool is_trusted(const Place& place) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  return place.named || (fs::status(place.folder, error).permissions() & fs::perms::others_write) ==
+                            fs::perms::none;
+}
+
 std::vector<Place> places_to_search(const Settings& settings, const Process& process,
-                                    const LibrarySearch& search) {
+                                    const LibrarySearch& search, Family family) {
   PlaceList places;
   if (const Path named = settings.backend_path; !named.empty()) {
     std::error_code error;
     const bool is_folder = std::filesystem::is_directory(named, error);
-    if (is_folder) places.any_layout(named, "CUDNN_SHIM_BACKEND");
-    if (!is_folder) places.folder(named.parent_path(), "CUDNN_SHIM_BACKEND");
+    if (is_folder) places.any_layout(named, settings.backend_variable);
+    if (!is_folder) places.folder(named.parent_path(), settings.backend_variable);
     places.mark_all_named();
   }
   for (const std::string& folder : settings.search) places.any_layout(folder, "CUDNN_SHIM_SEARCH");
   places.folder(process.shim.parent_path(), "beside the shim");
-  add_host_folders(process, places);
+  add_host_folders(process, family, places);
   for (const Path& object : process.loaded) {
-    if (is_cudnn_name(object.filename())) places.folder(object.parent_path(), "already loaded");
+    if (parse_library_name(object.filename().string()))
+      places.folder(object.parent_path(), "already loaded");
   }
   places.folders(search.library_path(), "LD_LIBRARY_PATH");
   add_python_environments(process, places);
   add_toolkits(process, places);
-  places.folders(search.cached_folders_holding("libcudnn"), "the loader's cache");
+  places.folders(search.cached_folders_holding(file_prefix(family)), "the loader's cache");
   places.folders(search.system_folders(), "system folder");
   return places.take();
 }

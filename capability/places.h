@@ -6,18 +6,22 @@
 
 #include "capability/library_search.h"
 #include "support/settings.h"
+#include "symbols/libraries.h"
 
 namespace cudnn_shim {
 
 struct Place {
   Path folder;
   std::string origin;  // why it is searched, for messages
-  bool named = false;  // by CUDNN_SHIM_BACKEND
+  bool named = false;  // as the backend, in the settings
   bool is_hosts_own = false;
 };
 
+// Loading a library runs its code, so a folder that every user can write to must be named.
+bool is_trusted(const Place& place);
+
 // The folders that exist, each once, in the order of the search.
 std::vector<Place> places_to_search(const Settings& settings, const Process& process,
-                                    const LibrarySearch& search);
+                                    const LibrarySearch& search, Family family);
 
 }  // namespace cudnn_shim

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "symbols/libraries.h"
+
 namespace cudnn_shim {
 namespace {
 
@@ -28,8 +30,14 @@ int note_object(dl_phdr_info* object, std::size_t /*size*/, void* paths) {
 
 Path Process::loaded_as(const std::string& soname) const {
   for (const Path& object : loaded) {
-    const std::string name = object.filename();
-    if (name == soname || name.starts_with(soname + ".")) return object;
+    const std::string_view path = object.native();
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    if (name.starts_with(soname) && (name.size() == soname.size() || name[soname.size()] == '.')) {
+      // libcublas.so.10.0 is not a release of libcublas.so.10.
+      const auto wanted = parse_library_name(soname);
+      const auto found = wanted ? parse_library_name(name) : std::nullopt;
+      if (!found || found->generation == wanted->generation) return object;
+    }
   }
   return {};
 }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Version kNoEnd{9999};
 
-// Releases that fail on some GPUs whatever code they hold. Each range excludes its end.
+// Releases of cuDNN that fail on some GPUs whatever code they hold. Each range excludes its end.
 struct KnownFault {
   Version first_release;
   Version end_release;
@@ -43,11 +43,16 @@ constexpr KnownFault kKnownFaults[] = {
     {{9, 11}, kNoEnd, {0}, {7, 5}, {}, "cuDNN 9.11 dropped the GPUs before compute capability 7.5"},
 };
 
-std::string generation_objection(Version version, int generation) {
-  if (version.major == generation) return {};
-  if (version.major > kLastGeneration) return "newer than this shim knows; update cudnn-shim";
-  if (version.major < generation) return concat("older than the program's cuDNN ", generation);
-  if (version < Version{7, 6}) return "only 7.6, 8 and 9 can serve another generation";
+std::string generation_objection(const Candidate& candidate, int generation) {
+  const int own = candidate.generation();
+  const bool is_cudnn = candidate.family == Family::kCudnn;
+  if (own == generation) return {};
+  if (own > (is_cudnn ? kLastGeneration : kLastCublasBackend))
+    return "newer than this shim knows; update cudnn-shim";
+  if (own < generation) return concat("older than the program's ", library_text(generation));
+  if (is_cudnn ? candidate.version < Version{7, 6} : own < kFirstCublasBackend)
+    return concat("only ", is_cudnn ? "7.6, 8 and 9" : "11, 12 and 13",
+                  " can serve another generation");
   return {};
 }
 
@@ -62,6 +67,7 @@ std::string driver_objection(const Candidate& candidate, Version driver) {
 }
 
 std::string known_fault(const Candidate& candidate, Version capability) {
+  if (candidate.family != Family::kCudnn) return {};
   for (const KnownFault& fault : kKnownFaults) {
     const bool build_matches =
         !fault.only_cuda_before || (candidate.cuda && candidate.cuda < fault.only_cuda_before);
@@ -93,8 +99,8 @@ std::string no_code_for(const LibraryCode& code, Version capability) {
                 code.library, " has ", built_for.empty() ? "none" : join(built_for, " "), ")");
 }
 
-// NVIDIA promises that PTX works only from 9.0 built for CUDA 12. Elsewhere a third of the modules
-// have none, and calls into them give wrong numbers with a success status.
+// PTX is trusted only in builds for CUDA 12 and later, and for cuDNN only from 9.0. Elsewhere a
+// third of the modules have none, and calls into them give wrong numbers with a success status.
 Verdict judge_code(const Candidate& candidate, const Machine& machine, Version capability) {
   if (candidate.code.empty()) return {false, false, "holds no GPU code; reinstall it"};
   const auto lacking =
@@ -103,7 +109,8 @@ Verdict judge_code(const Candidate& candidate, const Machine& machine, Version c
       });
   if (lacking == candidate.code.end()) return {true, false, {}};
   const std::string lack = no_code_for(*lacking, capability);
-  const bool promised = candidate.generation() >= 9 && candidate.cuda >= Version{12};
+  const bool promised = (candidate.family == Family::kCublas || candidate.generation() >= 9) &&
+                        candidate.cuda >= Version{12};
   if (!promised || !has_image(*lacking, DeviceImage::Kind::kPtx, capability))
     return {false, false, lack};
   if (machine.driver && machine.driver < candidate.cuda) {
@@ -152,7 +159,7 @@ Verdict judge(const Candidate& candidate, const Machine& machine, int generation
     return {false, false,
             "a CPU stand-in for tests, used only when CUDNN_SHIM_BACKEND gives its path"};
   }
-  std::string objection = generation_objection(*candidate.version, generation);
+  std::string objection = generation_objection(candidate, generation);
   if (!objection.empty()) return {false, false, objection};
   if (machine.gpus.empty())
     return {true, false, "loads, but with no GPU it serves descriptor calls only"};

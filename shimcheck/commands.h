@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "capability/machine.h"
 #include "capability/process.h"
 #include "support/settings.h"
 
@@ -25,10 +26,20 @@ struct Invocation {
   bool json = false;
 };
 
-struct ExplainOptions {
-  int generation = kDefaultGeneration;
+// What --gpu and --driver put in the place of this machine's own.
+struct Imagined {
   std::vector<std::string> gpus;
   std::string driver;
+};
+
+// These throw UsageError. The first also prints the settings' warnings.
+Settings checked_settings(const Environment& environment, const Program& program = {});
+Machine machine_for(const Imagined& imagined);
+int parse_cublas_generation(const std::string& text);
+
+struct ExplainOptions {
+  int generation = kDefaultGeneration;
+  Imagined imagined;
 };
 
 struct RunOptions {
@@ -39,8 +50,5 @@ struct RunOptions {
 int overview(const Invocation& invocation);
 int explain(const Invocation& invocation, const ExplainOptions& options);
 int run(const Invocation& invocation, const RunOptions& options);
-
-// The folder with this generation's drop-in libraries, found from shimcheck's own place.
-Path shim_folder(int generation);
 
 }  // namespace cudnn_shim::shimcheck

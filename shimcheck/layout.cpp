@@ -1,11 +1,28 @@
+#include "shimcheck/layout.h"
+
 #include "shimcheck/commands.h"
 #include "support/text.h"
+#include "symbols/libraries.h"
+
+// So that a masked parent cannot hide the GPU from us.
+extern "C" [[gnu::visibility("default")]] const int cudnn_shim_marker[4] = {};
 
 namespace cudnn_shim::shimcheck {
 
-Path shim_folder(int generation) {
-  const Path prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  return prefix / SHIM_SUBDIR / concat("cudnn", generation);
+Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+Path library_root() { return own_executable().parent_path().parent_path() / SHIM_SUBDIR; }
+
+Path installed_file(const Path& relative) {
+  Path file = library_root() / relative;
+  if (!std::filesystem::exists(file))
+    throw UsageError(concat(
+        file, " is missing; keep shimcheck's bin and lib folders together, or reinstall it"));
+  return file;
+}
+
+Path shim_file(int generation, const std::string& soname) {
+  return Path(shim_folder_name(generation)) / soname;
 }
 
 }  // namespace cudnn_shim::shimcheck

@@ -28,13 +28,6 @@ void add_setting_flags(CLI::App& app, Environment& environment) {
   }
 }
 
-void apply_settings(Invocation& invocation) {
-  invocation.settings = read_settings(invocation.environment);
-  for (const std::string& warning : invocation.settings.warnings)
-    std::cerr << "shimcheck: warning: " << warning << '\n';
-  if (!invocation.settings.errors.empty()) throw UsageError(join(invocation.settings.errors, "\n"));
-}
-
 int dispatch(int argc, char** argv) {
   Invocation invocation{Environment::current(), {}, false};
   CLI::App app("Checks and starts programs that need an older cuDNN than this GPU can use.",
@@ -49,19 +42,30 @@ int dispatch(int argc, char** argv) {
   explain_command
       ->add_option("--generation", explain_options.generation, "The program's cuDNN (default 7)")
       ->check(generations);
-  explain_command->add_option("--gpu", explain_options.gpus,
+  explain_command->add_option("--gpu", explain_options.imagined.gpus,
                               "Imagine a GPU of this compute capability");
-  explain_command->add_option("--driver", explain_options.driver,
+  explain_command->add_option("--driver", explain_options.imagined.driver,
                               "Imagine a driver for this CUDA version");
+
+  explain_command
+      ->add_option_function<std::string>(
+          "--cublas",
+          [&](const std::string& text) {
+            explain_options.generation = parse_cublas_generation(text);
+          },
+          "Explain the choice for this cuBLAS instead, such as 10.0")
+      ->excludes("--generation");
 
   RunOptions run_options;
   CLI::App* run_command =
       app.add_subcommand("run", "Start a program through the shim: run [flags] -- PROGRAM ARGS");
   run_command
       ->add_option("--generation", run_options.generations,
-                   "Preload this generation, for a plug-in that brings its own cuDNN")
+                   "Preload this cuDNN, and let libcudnn.so stand for it")
       ->check(generations)
       ->allow_extra_args(false);
+  std::string run_cublas;
+  run_command->add_option("--cublas", run_cublas, "The same for cuBLAS, such as 10.0");
 
   for (CLI::App* report : {&app, explain_command})
     report->add_flag("--json", invocation.json, "Print one JSON object");
@@ -80,8 +84,9 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& problem) {
     return app.exit(problem) == 0 ? kWorks : kWrongUsage;
   }
-  apply_settings(invocation);
+  if (!run_cublas.empty()) run_options.generations.push_back(parse_cublas_generation(run_cublas));
   if (*run_command) return run(invocation, run_options);
+  invocation.settings = checked_settings(invocation.environment);
   if (separator != end) throw UsageError("only `shimcheck run` takes a program");
   return *explain_command ? explain(invocation, explain_options) : overview(invocation);
 }

@@ -8,13 +8,25 @@
 namespace cudnn_shim::shimcheck {
 namespace {
 
+Json choices_for(Family family, const Machine& machine, const Invocation& invocation) {
+  const Discovery discovery = discover_for_new_process(invocation, family);
+  const Settings settings = settings_for(family, invocation.settings);
+  Json choices;
+  for (const int generation : generations_of(family)) {
+    choices.push_back(
+        {{"generation", generation_to_json(generation)},
+         {"chosen", chosen_to_json(select(machine, discovery.candidates, generation, settings))}});
+  }
+  return choices;
+}
+
 // Neighbouring generations with one choice share a line.
-void print_choices(const Json& choices) {
+void print_choices(Family family, const Json& choices) {
   for (std::size_t first = 0, last = 0; first < choices.size(); first = ++last) {
     const Json& chosen = choices[first]["chosen"];
     while (last + 1 < choices.size() && choices[last + 1]["chosen"] == chosen) ++last;
-    std::cout << "cuDNN " << choices[first]["generation"];
-    if (last > first) std::cout << " to " << choices[last]["generation"];
+    std::cout << name_of(family) << " " << text_of(choices[first]["generation"]);
+    if (last > first) std::cout << " to " << text_of(choices[last]["generation"]);
     std::cout << " programs use: "
               << (chosen.is_null() ? "nothing"
                                    : text_of(chosen["version"]) + " at " + text_of(chosen["path"]))
@@ -26,16 +38,11 @@ void print_choices(const Json& choices) {
 
 int overview(const Invocation& invocation) {
   const Machine machine = probe_machine();
-  const Discovery discovery = discover_for_new_process(invocation);
   Json report = start_report(machine);
-  bool works = false;
-  for (int generation = kFirstGeneration; generation <= kLastGeneration; ++generation) {
-    const Decision decision =
-        select(machine, discovery.candidates, generation, invocation.settings);
-    report["choices"].push_back({{"generation", generation}, {"chosen", chosen_to_json(decision)}});
-    if (generation == kDefaultGeneration)
-      works = !machine.gpus.empty() && decision.chosen() != nullptr;
-  }
+  report["choices"] = choices_for(Family::kCudnn, machine, invocation);
+  report["cublas_choices"] = choices_for(Family::kCublas, machine, invocation);
+  const bool works = !machine.gpus.empty() &&
+                     !report["choices"][kDefaultGeneration - kFirstGeneration]["chosen"].is_null();
   report["verdict"] = works ? "works" : "will-not-work";
   report["pip_packages"] = Json::array();
   if (works) {
@@ -52,7 +59,8 @@ int overview(const Invocation& invocation) {
     print_json(report);
   } else {
     print_machine(report);
-    print_choices(report["choices"]);
+    print_choices(Family::kCudnn, report["choices"]);
+    print_choices(Family::kCublas, report["cublas_choices"]);
     const char* failure =
         machine.gpus.empty()
             ? "will not work, for want of a GPU"

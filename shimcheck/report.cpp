@@ -4,10 +4,10 @@
 
 namespace cudnn_shim::shimcheck {
 
-Discovery discover_for_new_process(const Invocation& invocation) {
+Discovery discover_for_new_process(const Invocation& invocation, Family family) {
   Process process;
   process.environment = invocation.environment;
-  return discover(invocation.settings, process);
+  return discover(settings_for(family, invocation.settings), process, family);
 }
 
 Json start_report(const Machine& machine) {
@@ -18,6 +18,11 @@ Json start_report(const Machine& machine) {
           {"gpus", gpus},
           {"driver", machine.driver ? Json(machine.driver->short_text()) : Json()},
           {"problem", machine.problem.empty() ? Json() : Json(machine.problem)}};
+}
+
+Json generation_to_json(int generation) {
+  return family_of(generation) == Family::kCudnn ? Json(generation)
+                                                 : Json(generation_text(generation));
 }
 
 Json chosen_to_json(const Decision& decision) {
@@ -44,7 +49,8 @@ void print_json(const Json& report) {
 }
 
 std::string text_of(const Json& value, const std::string& otherwise) {
-  return value.is_null() ? otherwise : value.get<std::string>();
+  if (value.is_null()) return otherwise;
+  return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
 }  // namespace cudnn_shim::shimcheck

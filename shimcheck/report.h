@@ -12,16 +12,18 @@ namespace cudnn_shim::shimcheck {
 using Json = nlohmann::ordered_json;
 
 // Searches as the shim would in a program that has loaded nothing yet.
-Discovery discover_for_new_process(const Invocation& invocation);
+Discovery discover_for_new_process(const Invocation& invocation, Family family = Family::kCudnn);
 
 // Starts a report with `schema`, `gpus`, `driver` and `problem`.
 Json start_report(const Machine& machine);
+// A number for cuDNN, and for cuBLAS the text that follows ".so.".
+Json generation_to_json(int generation);
 Json chosen_to_json(const Decision& decision);
 
 void print_machine(const Json& report);
 void print_json(const Json& report);
 
-// A string without its quotes, or `otherwise` for null.
+// A value without its quotes, or `otherwise` for null.
 std::string text_of(const Json& value, const std::string& otherwise = "");
 
 }  // namespace cudnn_shim::shimcheck

@@ -2,12 +2,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
-#include "capability/library_search.h"
+#include "capability/links.h"
+#include "capability/replacement.h"
 #include "shimcheck/commands.h"
+#include "shimcheck/layout.h"
+#include "shimcheck/libstdcxx.h"
 #include "support/command.h"
-#include "symbols/libraries.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -23,28 +26,53 @@ Path find_program(const std::string& name, const Environment& environment) {
   throw UsageError(concat("cannot find ", name, " on PATH; give its path"));
 }
 
-// Every soname that the program or one of its libraries is linked to.
-std::set<std::string> linked_sonames(const Path& program, const Environment& environment) {
-  Process process;
-  std::error_code error;
-  process.environment = environment;
-  process.executable = std::filesystem::canonical(program, error);
-  const LibrarySearch search(process);
-  std::set<std::string> sonames;
-  for (std::vector<Path> pending{process.executable}; !pending.empty();) {
-    const Linkage linkage = linkage_or_nothing(pending.back());
-    pending.pop_back();
-    for (const std::string& soname : linkage.needed) {
-      if (sonames.insert(soname).second && !soname.starts_with("libcudnn"))
-        pending.push_back(search.find(soname, linkage));
+// A preload beats an RPATH, but captures the unversioned calls of other generations, so only what
+// is known to be needed gets one.
+std::set<Path> shims_to_preload(const std::vector<Link>& links, const Process& process,
+                                const Settings& settings, std::set<int> generations) {
+  std::set<Path> files;
+  for (const int generation : generations)
+    files.insert(shim_file(generation, main_soname(generation)));
+  std::vector<LibraryName> linked;
+  for (const Link& link : links) {
+    auto name = parse_library_name(link.soname);
+    if (name) name->generation = generation_asked_for(*name, link.file);
+    if (!name || !has_shim(name->generation)) continue;
+    linked.push_back(*name);
+    if (name->family == Family::kCudnn || is_always_replaced(name->generation) ||
+        cublas_needs_replacing(name->generation, link.file, process, settings, probe_machine)) {
+      generations.insert(name->generation);
     }
   }
-  return sonames;
+  for (const LibraryName& name : linked) {
+    const std::vector<std::string> ours = sonames_of(name.generation);
+    const std::string soname = part_soname(name.part, name.generation);
+    if (generations.contains(name.generation) &&
+        std::find(ours.begin(), ours.end(), soname) != ours.end())
+      files.insert(shim_file(name.generation, soname));
+  }
+  return files;
+}
+
+// Whether code that we cannot see from here may come in: a plug-in, or another program.
+bool may_load_more(const Path& file) {
+  if (file.empty() || file.filename() == "libc.so.6" ||
+      parse_library_name(file.filename().string()))
+    return false;
+  try {
+    const std::vector<std::string> imports = ElfFile(file).imported_names();
+    return std::any_of(imports.begin(), imports.end(), [](const std::string& name) {
+      return name == "dlopen" || name == "system" || name == "popen" || name.starts_with("exec") ||
+             name.starts_with("posix_spawn");
+    });
+  } catch (const BadFile&) {
+    return true;  // a script
+  }
 }
 
 // The loader's lists have no quoting, so a folder with a separator or a token in its name is
 // reached through a descriptor that the program inherits.
-std::string spelled_for_loader(const Path& folder) {
+Path spelled_for_loader(const Path& folder) {
   if (folder.string().find_first_of(" :;$") == std::string::npos) return folder;
   return concat("/proc/", getpid(), "/fd/", open(folder.c_str(), O_PATH | O_DIRECTORY));
 }
@@ -56,45 +84,75 @@ void prepend(Environment& environment, const std::string& variable,
   environment.set(variable, join(entries, ":"));
 }
 
+// Empty if the program has none that is too old.
+Path libstdcxx_to_preload(std::vector<Path> copies, const Process& process,
+                          const std::vector<Link>& links, const Settings& settings) {
+  for (const Link& link : links) {
+    if (link.soname == kLibstdcxx && !link.file.empty()) copies.push_back(link.file);
+  }
+  copies.push_back(find_in_folders(kLibstdcxx, LibrarySearch(process).library_path()));
+  const Process bare;
+  const Path systems = LibrarySearch(bare).find(kLibstdcxx, {});
+  for (const Path& copy : copies) {
+    if (copy.empty() || same_file(copy, systems)) continue;
+    if (const auto newer = newer_libstdcxx(copy, process, settings))
+      return spelled_for_loader(newer->parent_path()) / newer->filename();
+  }
+  return {};
+}
+
 }  // namespace
 
 int run(const Invocation& invocation, const RunOptions& options) {
   if (options.command.empty())
     throw UsageError("run needs a program: shimcheck run [flags] -- PROGRAM ARGS");
   Environment environment = invocation.environment;
-  const Path program = find_program(options.command.front(), environment);
-  std::set<std::string> needed = linked_sonames(program, environment);
-  for (const int generation : options.generations) needed.insert(main_soname(generation));
+  const Path executable = find_program(options.command.front(), environment);
+  std::error_code error;
+  Process process;
+  process.environment = environment;
+  process.executable = std::filesystem::canonical(executable, error);
+  const std::vector<Link> links = links_of(process.executable, LibrarySearch(process));
 
-  // The library path serves whatever is opened by name later. A preload also beats an RPATH, but
-  // captures the unversioned calls of other generations, so only what is known to be needed gets
-  // one.
-  std::vector<std::string> folders;
+  Program program{{std::filesystem::absolute(executable), process.executable}};
+  program.add_arguments({options.command.begin() + 1, options.command.end()});
+  const std::vector<Path> nearby_libstdcxx = libstdcxx_copies_near(program);
+  for (const Link& link : links) program.files.push_back(link.file);
+  const Settings settings = checked_settings(environment, program);
+  for (const auto& [variable, value] : settings.for_this_program) environment.set(variable, value);
+
+  std::set<Path> files = shims_to_preload(links, process, settings,
+                                          {options.generations.begin(), options.generations.end()});
+  if (may_load_more(process.executable) ||
+      std::any_of(links.begin(), links.end(),
+                  [](const Link& link) { return may_load_more(link.file); }))
+    files.insert(kOpenLibrary);
+  if (settings.report_capability) files.insert(kMaskLibrary);
+
+  const Path root = spelled_for_loader(library_root());
+  const auto for_loader = [&root](const Path& file) {
+    installed_file(file);
+    return root / file;
+  };
   std::vector<std::string> preloads;
-  for (int generation = kFirstGeneration; generation <= kLastGeneration; ++generation) {
-    std::vector<std::string> sonames{main_soname(generation)};
-    for (const std::string_view part : parts_of(generation))
-      sonames.push_back(part_soname(part, generation));
-    std::erase_if(sonames,
-                  [&needed](const std::string& soname) { return !needed.contains(soname); });
-    // A cuDNN 9 that comes with a plug-in may be newer than the functions that we export.
-    if (sonames.empty() && generation == kLastGeneration) continue;
-    const Path folder = shim_folder(generation);
-    if (!std::filesystem::exists(folder / main_soname(generation))) {
-      throw UsageError(
-          concat(folder / main_soname(generation),
-                 " is missing; keep shimcheck's bin and lib folders together, or reinstall it"));
-    }
-    folders.push_back(spelled_for_loader(folder));
-    for (const std::string& soname : sonames)
-      preloads.push_back(concat(folders.back(), "/", soname));
+  if (Path newer = libstdcxx_to_preload(nearby_libstdcxx, process, links, settings); !newer.empty())
+    preloads.push_back(newer);
+  for (const Path& file : files) preloads.push_back(for_loader(file));
+  // The library path serves what a later program links, and what is opened by its soname.
+  std::vector<std::string> folders;
+  for (const int generation : all_generations()) {
+    const auto is_preloaded = [generation](const Path& file) {
+      return file.parent_path() == shim_folder_name(generation);
+    };
+    if (is_always_replaced(generation) || std::any_of(files.begin(), files.end(), is_preloaded))
+      folders.push_back(for_loader(shim_file(generation, main_soname(generation))).parent_path());
   }
   prepend(environment, "LD_LIBRARY_PATH", folders);
   prepend(environment, "LD_PRELOAD", preloads);
 
   const Command command(options.command, environment);
-  execvpe(program.c_str(), command.argv(), command.envp());
-  throw UsageError(concat("cannot start ", program, ": ", std::generic_category().message(errno),
+  execvpe(executable.c_str(), command.argv(), command.envp());
+  throw UsageError(concat("cannot start ", executable, ": ", std::generic_category().message(errno),
                           "; check its path and that it is executable"));
 }
 

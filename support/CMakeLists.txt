@@ -1,10 +1,11 @@
-add_library(support STATIC command.cpp environment.cpp log.cpp settings.cpp text.cpp version.cpp)
+add_library(support STATIC command.cpp environment.cpp log.cpp program.cpp quirks.cpp
+  settings.cpp settings_file.cpp settings_layers.cpp text.cpp version.cpp)
 target_link_libraries(support PUBLIC Threads::Threads)
 
-# spdlog and fmt are compiled in from their headers: the host may have other versions loaded.
+# toml++, spdlog and fmt are compiled in from their headers: the host may have other versions loaded.
 get_target_property(spdlog_includes spdlog::spdlog_header_only INTERFACE_INCLUDE_DIRECTORIES)
 get_target_property(spdlog_definitions spdlog::spdlog_header_only INTERFACE_COMPILE_DEFINITIONS)
-target_include_directories(support SYSTEM PRIVATE ${spdlog_includes})
+target_include_directories(support SYSTEM PRIVATE ${spdlog_includes} ${TOMLPLUSPLUS_INCLUDE_DIR})
 target_compile_definitions(support PRIVATE FMT_HEADER_ONLY SPDLOG_DISABLE_DEFAULT_LOGGER
   SPDLOG_NO_TLS SPDLOG_PREVENT_CHILD_FD)
 if(spdlog_definitions)

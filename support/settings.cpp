@@ -1,14 +1,15 @@
 #include "support/settings.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "support/text.h"
 
 namespace cudnn_shim {
 namespace {
 
-constexpr std::string_view kPrefix = "CUDNN_SHIM_";
+using Path = std::filesystem::path;
+
+constexpr const char* kCublasVariable = "CUDNN_SHIM_CUBLAS_BACKEND";
 
 // `names` is in the order of the enum.
 template <class Enum>
@@ -21,33 +22,43 @@ bool parse_choice(const std::string& value, std::initializer_list<std::string_vi
 }
 
 // The host may change its directory between now and the moment when a path is used.
-std::string absolute(const std::string& path) {
+std::string absolute(const std::string& path, const Path& base) {
   std::error_code error;
-  const auto result = std::filesystem::absolute(path, error);
+  const auto result = std::filesystem::absolute(base / path, error);
   return error ? path : result.string();
 }
 
-bool parse_backend(const std::string& value, Settings& settings) {
+bool parse_library(const std::string& value, const Path& base, std::string& path,
+                   std::string& version) {
   if (Version::parse(trim(value))) {
-    settings.backend_version = trim(value);
+    version = trim(value);
     return true;
   }
   std::error_code error;
-  if (!std::filesystem::exists(value, error)) return false;
-  settings.backend_path = absolute(value);
+  if (!std::filesystem::exists(base / value, error)) return false;
+  path = absolute(value, base);
   return true;
 }
 
-bool parse_search(const std::string& value, Settings& settings) {
-  for (const std::string& folder : split(value, ":")) settings.search.push_back(absolute(folder));
+bool parse_backend(const std::string& value, const Path& base, Settings& settings) {
+  return parse_library(value, base, settings.backend_path, settings.backend_version);
+}
+
+bool parse_cublas_backend(const std::string& value, const Path& base, Settings& settings) {
+  return parse_library(value, base, settings.cublas_path, settings.cublas_version);
+}
+
+bool parse_search(const std::string& value, const Path& base, Settings& settings) {
+  for (const std::string& folder : split(value, ":"))
+    settings.search.push_back(absolute(folder, base));
   return true;
 }
 
-bool parse_math(const std::string& value, Settings& settings) {
+bool parse_math(const std::string& value, const Path& /*base*/, Settings& settings) {
   return parse_choice(value, {"exact", "tf32", "fp16"}, settings.math);
 }
 
-bool parse_report_version(const std::string& value, Settings& settings) {
+bool parse_report_version(const std::string& value, const Path& /*base*/, Settings& settings) {
   const auto version = Version::parse(trim(value));
   // A version that cudnnGetVersion cannot encode would be read back as another one.
   if (!version || version->major < 2 || version->major > 9 ||
@@ -58,53 +69,63 @@ bool parse_report_version(const std::string& value, Settings& settings) {
   return true;
 }
 
-bool parse_log(const std::string& value, Settings& settings) {
+bool parse_report_capability(const std::string& value, const Path& /*base*/, Settings& settings) {
+  if (to_lower(trim(value)) == "off") return true;
+  settings.report_capability = Version::parse_pair(trim(value));
+  return settings.report_capability.has_value();
+}
+
+bool parse_log(const std::string& value, const Path& /*base*/, Settings& settings) {
   return parse_choice(value, {"off", "error", "warn", "info", "debug", "trace"},
                       settings.log_level);
 }
 
-bool parse_log_file(const std::string& value, Settings& settings) {
-  settings.log_file = absolute(value);
+bool parse_log_file(const std::string& value, const Path& base, Settings& settings) {
+  settings.log_file = absolute(value, base);
   return true;
 }
 
 constexpr SettingInfo kSettings[] = {
-    {"CUDNN_SHIM_BACKEND", "--backend",
+    {"CUDNN_SHIM_BACKEND", "--backend", "backend",
      "an existing folder or file that holds cuDNN, or a version such as 9.10", parse_backend},
-    {"CUDNN_SHIM_SEARCH", "--search", "folders to search first, separated by colons", parse_search},
-    {"CUDNN_SHIM_MATH", "--math", "exact, tf32 or fp16", parse_math},
-    {"CUDNN_SHIM_REPORT_VERSION", "--report-version",
+    {kCublasVariable, "--cublas-backend", "cublas_backend",
+     "an existing folder or file that holds cuBLAS, or a version such as 12", parse_cublas_backend},
+    {"CUDNN_SHIM_SEARCH", "--search", "search", "folders to search first, separated by colons",
+     parse_search},
+    {"CUDNN_SHIM_MATH", "--math", "math", "exact, tf32 or fp16", parse_math},
+    {"CUDNN_SHIM_REPORT_VERSION", "--report-version", "report_version",
      "a cuDNN version to show to the program, such as 7.0.2", parse_report_version},
-    {"CUDNN_SHIM_LOG", "--log", "off, error, warn, info, debug or trace", parse_log},
-    {"CUDNN_SHIM_LOG_FILE", "--log-file", "a file to append the log to", parse_log_file},
+    {"CUDNN_SHIM_REPORT_CC", "--report-cc", "report_cc",
+     "a compute capability to show to the program, such as 5.2, or off", parse_report_capability},
+    {"CUDNN_SHIM_LOG", "--log", "log", "off, error, warn, info, debug or trace", parse_log},
+    {"CUDNN_SHIM_LOG_FILE", "--log-file", "log_file", "a file to append the log to",
+     parse_log_file},
 };
-
-const SettingInfo& nearest_setting(std::string_view variable) {
-  return *std::min_element(std::begin(kSettings), std::end(kSettings),
-                           [variable](const SettingInfo& a, const SettingInfo& b) {
-                             return edit_distance(a.variable, variable) <
-                                    edit_distance(b.variable, variable);
-                           });
-}
 
 }  // namespace
 
+Settings Settings::for_cublas() const {
+  Settings settings = *this;
+  // The cuBLAS that goes with a named cuDNN usually lies beside it.
+  std::error_code error;
+  if (!backend_path.empty()) {
+    settings.search.push_back(std::filesystem::is_directory(backend_path, error)
+                                  ? Path(backend_path)
+                                  : Path(backend_path).parent_path());
+  }
+  settings.backend_path = cublas_path;
+  settings.backend_version = cublas_version;
+  settings.backend_variable = kCublasVariable;
+  return settings;
+}
+
 std::span<const SettingInfo> setting_table() { return kSettings; }
 
-Settings read_settings(const Environment& environment) {
-  Settings settings;
-  for (const auto& [variable, value] : environment.variables()) {
-    if (!variable.starts_with(kPrefix) || value.empty()) continue;
-    const SettingInfo& setting = nearest_setting(variable);
-    if (variable != setting.variable) {
-      settings.warnings.push_back(
-          concat(variable, " is not a setting and is ignored; the nearest is ", setting.variable));
-    } else if (!setting.parse(value, settings)) {
-      settings.errors.push_back(concat(variable, " (", setting.flag, ") cannot be \"", value,
-                                       "\": use ", setting.values));
-    }
-  }
-  return settings;
+const SettingInfo& nearest_setting(std::string_view name, const char* SettingInfo::*spelling) {
+  return *std::min_element(
+      std::begin(kSettings), std::end(kSettings), [&](const SettingInfo& a, const SettingInfo& b) {
+        return edit_distance(a.*spelling, name) < edit_distance(b.*spelling, name);
+      });
 }
 
 }  // namespace cudnn_shim

@@ -21,6 +21,15 @@ std::optional<Version> Version::parse(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<Version> Version::parse_pair(std::string_view text) {
+  // Far above today's, and below a driver's own number (580) or a capability without its dot (52).
+  constexpr int kLargestMajor = 29;
+  const auto version = parse(text);
+  const bool plausible = version && version->major >= 1 && version->major <= kLargestMajor &&
+                         version->minor <= 9 && version->patch == 0;
+  return plausible ? version : std::nullopt;
+}
+
 Version Version::from_cudnn_number(int number) {
   const int scale = number >= 90000 ? 10000 : 1000;
   return {number / scale, number % scale / 100, number % 100};

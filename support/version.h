@@ -15,6 +15,8 @@ struct Version {
 
   // From "9", "9.10" or "9.10.2"; missing numbers are zero.
   static std::optional<Version> parse(std::string_view text);
+  // A compute capability or a CUDA version, such as "6.1".
+  static std::optional<Version> parse_pair(std::string_view text);
   // From the encodings of cudnnGetVersion (7605, 91002) and cuDriverGetVersion (12040).
   static Version from_cudnn_number(int number);
   static Version from_cuda_number(int number);

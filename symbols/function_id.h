@@ -1,4 +1,4 @@
-// A name for each row of functions.def.
+// A name for each row of the function tables, cuDNN's and then cuBLAS's.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,10 @@ namespace cudnn_shim {
 enum class FunctionId : std::size_t {
 #define CUDNN_FUNCTION(name, first, ...) k##name##From##first,
 #include "symbols/functions.def"
+#define CUBLAS_FUNCTION(name, ...) kCublas##name,
+#include "symbols/cublas/functions.def"
   kCount
+
 };
 
 inline constexpr auto kFunctionCount = static_cast<std::size_t>(FunctionId::kCount);

@@ -1,19 +1,36 @@
-// The files that make up each generation of cuDNN.
+// The files that make up each generation of cuDNN and cuBLAS.
+//
+// A generation is a number that names one ABI of one library. For cuDNN it is the major version.
+// For cuBLAS it is ten times the first CUDA toolkit that had that soname: 92 for libcublas.so.9.2,
+// 101 for libcublas.so.10, 110 for libcublas.so.11.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cudnn_shim {
 
+enum class Family { kCudnn, kCublas };
+
+// Of cuDNN.
 inline constexpr int kFirstGeneration = 2;
 inline constexpr int kLastGeneration = 9;
 
-// Exported by every library of ours, so that none is ever mistaken for a backend.
+// The generations of cuBLAS that can serve older ones. The last has no shim.
+inline constexpr int kFirstCublasBackend = 110;
+inline constexpr int kLastCublasBackend = 130;
+
+// Exported by every file of ours, so that none is ever mistaken for a backend or a host.
 inline constexpr const char* kShimMarker = "cudnn_shim_marker";
 // Exported by the CPU stand-in of the tests, which is only ever used when named.
 inline constexpr const char* kStandInMarker = "cudnn_shim_stand_in";
+
+// The two preload libraries, which lie beside the generations' folders.
+inline constexpr const char* kOpenLibrary = "libpreload-open.so";
+inline constexpr const char* kMaskLibrary = "libpreload-mask.so";
 
 // Which sub-library exports a function. Generation 9 merged each pair of 8's. With kNone
 // only the main library does.
@@ -26,54 +43,58 @@ enum class Part {
   kCnnInfer,
   kCnnTrain,
   kAdvInfer,
-  kAdvTrain
+  kAdvTrain,
+  kLt
 };
 
-// Generations 2 and 3 are named after their CUDA toolkits.
-inline std::string main_soname(int generation) {
-  if (generation == 2) return "libcudnn.so.6.5";
-  if (generation == 3) return "libcudnn.so.7.0";
-  return "libcudnn.so." + std::to_string(generation);
+constexpr Family family_of(int generation) {
+  return generation >= 60 ? Family::kCublas : Family::kCudnn;
 }
 
+constexpr std::string_view name_of(Family family) {
+  return family == Family::kCudnn ? "cuDNN" : "cuBLAS";
+}
+
+constexpr std::string_view file_prefix(Family family) {
+  return family == Family::kCudnn ? "libcudnn" : "libcublas";
+}
+
+constexpr int cublas_generation(int major, int minor) {
+  if (major >= 11) return major * 10;
+  return major * 10 + (major == 10 && minor > 1 ? 1 : minor);
+}
+
+// Those that have a shim, oldest first.
+std::span<const int> generations_of(Family family);
+std::vector<int> all_generations();
+bool has_shim(int generation);
+
+std::string generation_text(int generation);   // "7", "10.0"
+std::string library_text(int generation);      // "cuDNN 7", "cuBLAS 10.0"
+std::string shim_folder_name(int generation);  // "cudnn7", "cublas10.0"
+
+std::string main_soname(int generation);
+// An empty part means the main library.
+std::string part_soname(std::string_view part, int generation);
+std::vector<std::string> sonames_of(int generation);
 // The generation with this main soname, or 0.
-inline int generation_of_soname(std::string_view soname) {
-  for (int generation = kFirstGeneration; generation <= kLastGeneration; ++generation) {
-    if (soname == main_soname(generation)) return generation;
-  }
-  return 0;
-}
+int generation_of_soname(std::string_view soname);
 
-inline std::string part_soname(std::string_view part, int generation) {
-  return "libcudnn_" + std::string(part) + ".so." + std::to_string(generation);
-}
+// The sub-libraries, each after those that it needs.
+std::span<const std::string_view> parts_of(int generation);
+std::string_view part_name(Part part, int generation);
 
-// The sub-libraries, each after those that it needs. Generations up to 7 have none.
-inline std::span<const std::string_view> parts_of(int generation) {
-  static constexpr std::string_view kParts8[] = {"ops_infer", "ops_train", "cnn_infer",
-                                                 "cnn_train", "adv_infer", "adv_train"};
-  static constexpr std::string_view kParts9[] = {
-      "graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"};
-  if (generation == 8) return kParts8;
-  if (generation == 9) return kParts9;
-  return {};
-}
+// What a file's name says of it.
+struct LibraryName {
+  Family family = Family::kCudnn;
+  std::string part;
+  std::string suffix;       // what follows ".so."
+  int generation = 0;       // 0 for a name such as libcudnn.so
+  bool is_renamed = false;  // wheels add a hash: libcudnn-463fd6d5.so.8.9.7
+};
 
-inline std::string_view part_name(Part part, int generation) {
-  const bool merged = generation >= 9;
-  switch (part) {
-    case Part::kNone: return {};
-    case Part::kCore: return merged ? "graph" : "ops_infer";
-    case Part::kGraph: return merged ? "graph" : "cnn_infer";
-    case Part::kOpsInfer: return merged ? "ops" : "ops_infer";
-    case Part::kOpsTrain: return merged ? "ops" : "ops_train";
-    case Part::kCnnInfer: return merged ? "cnn" : "cnn_infer";
-    case Part::kCnnTrain: return merged ? "cnn" : "cnn_train";
-    case Part::kAdvInfer: return merged ? "adv" : "adv_infer";
-    case Part::kAdvTrain: return merged ? "adv" : "adv_train";
-  }
-  return {};
-}
+// Nothing for a name that is neither cuDNN's nor cuBLAS's.
+std::optional<LibraryName> parse_library_name(std::string_view file_name);
 
 // The engine parts of generation 9 have no public functions. The graph part looks these up in them.
 #define CUDNN_ENGINE_HOOKS(X)                                           \

@@ -22,3 +22,4 @@
 
 // A name may have several rows, so a row is known by its name and first generation.
 #define ROW_ID(name, first) ::cudnn_shim::FunctionId::k##name##From##first
+#define CUBLAS_ID(name) ::cudnn_shim::FunctionId::kCublas##name

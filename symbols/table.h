@@ -1,4 +1,4 @@
-// The rows of functions.def as data.
+// The rows of the function tables as data.
 #pragma once
 
 #include <span>

@@ -51,6 +51,7 @@ bool is_translated(const FunctionRow& row, int generation) {
 void write_page(std::ostream& page) {
   std::map<std::string, Marks> functions;
   for (const FunctionRow& row : function_table()) {
+    if (family_of(row.first) != Family::kCudnn) continue;
     for (int generation = row.first; generation <= row.last; ++generation) {
       functions[row.name][generation] = is_translated(row, generation) ? 'T' : 'F';
     }

@@ -17,10 +17,12 @@ int main(int argc, char** argv) {
 
   // Without a version node our exports would capture the calls between a backend's own parts.
   std::ofstream script(argv[1]);
-  script << (part.empty() ? main_soname(generation) : part_soname(part, generation)) << " {\n"
+  script << part_soname(part, generation) << " {\n"
          << "global:\n";
   for (const FunctionRow& row : function_table()) {
-    if (row.exists_in(generation) && (part.empty() || part == part_name(row.part, generation))) {
+    // cuDNN's main library has the functions of all its parts, and cuBLAS's only its own.
+    const bool has_all = part.empty() && family_of(generation) == Family::kCudnn;
+    if (row.exists_in(generation) && (has_all || part == part_name(row.part, generation))) {
       script << "  " << row.name << ";\n";
     }
   }

@@ -41,6 +41,22 @@ void check(Status status, const char* call) {
                            " failed: " + cudnnGetErrorString(status));
 }
 
+// MATLAB R2016b makes this check in code of its own, before any call to cuDNN.
+void refuse_new_gpu() {
+  open_first_gpu();
+  int major = 0;
+  int minor = 0;
+  check_driver(driver().cuDeviceGetAttribute(&major, device_attribute::kCapabilityMajor, 0),
+               "asking for the compute capability");
+  check_driver(driver().cuDeviceGetAttribute(&minor, device_attribute::kCapabilityMinor, 0),
+               "asking for the compute capability");
+  if (major < 3 || major >= 6) {
+    throw std::runtime_error(
+        "training needs a GPU of compute capability 3.0 to 5.x, and this one is " +
+        std::to_string(major) + "." + std::to_string(minor));
+  }
+}
+
 Gpu::Gpu() : name_(open_first_gpu()), handle_(create(cudnnCreate, cudnnDestroy)) {}
 
 Memory allocate(std::size_t bytes) {

@@ -29,6 +29,9 @@ Unique<Pointer> create(Status (*make)(Pointer*), Status (*destroy)(Pointer)) {
   return {made, destroy};
 }
 
+// Throws unless the GPU is one that existed when the program was written.
+void refuse_new_gpu();
+
 class Gpu {
  public:
   Gpu();

@@ -25,14 +25,17 @@ bool parse_arguments(const std::vector<std::string>& arguments, std::string& dat
   return true;
 }
 
-int run(const std::vector<std::string>& arguments) {
+int run(std::vector<std::string> arguments) {
+  const bool has_gate = std::erase(arguments, "--gate") > 0;
   TrainingOptions options;
   std::string data_file =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("digits.csv");
   if (!parse_arguments(arguments, data_file, options.max_epochs)) {
-    std::fprintf(stderr, "usage: train_network [--epochs N] [--data FILE]\n");
+    std::fprintf(stderr, "usage: train_network [--epochs N] [--data FILE] [--gate]\n");
     return 2;
   }
+
+  if (has_gate) refuse_new_gpu();
 
   std::vector<Digit> digits = read_digits(data_file);
   if (digits.size() < 2 * static_cast<std::size_t>(options.mini_batch_size)) {

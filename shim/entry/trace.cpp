@@ -18,6 +18,10 @@ std::string digits(Arguments... arguments) {
 struct Format {
   std::string operator()(std::monostate /*none*/) const { return "void"; }
   std::string operator()(Status status) const { return status_text(status, kHostGeneration); }
+  std::string operator()(cublas::Status status) const { return cublas::status_name(status); }
+  std::string operator()(cublas::DoubleComplex number) const {
+    return concat("(", digits(number.real), ",", digits(number.imaginary), ")");
+  }
   std::string operator()(const void* pointer) const {
     return pointer == nullptr ? "null"
                               : "0x" + digits(reinterpret_cast<std::uintptr_t>(pointer), 16);

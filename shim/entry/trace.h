@@ -6,18 +6,22 @@
 #include <type_traits>
 #include <variant>
 
+#include "symbols/cublas/types.h"
 #include "symbols/function_id.h"
 #include "symbols/types.h"
 
 namespace cudnn_shim {
 
 // Types are erased so that formatting is compiled once, not once for each function.
-using TracedValue = std::variant<std::monostate, int64_t, uint64_t, double, const void*, Status>;
+using TracedValue = std::variant<std::monostate, int64_t, uint64_t, double, const void*, Status,
+                                 cublas::Status, cublas::DoubleComplex>;
 
 template <class T>
 TracedValue traced(T value) {
-  if constexpr (std::is_same_v<T, Status>) {
+  if constexpr (std::is_same_v<T, Status> || std::is_same_v<T, cublas::Status>) {
     return value;
+  } else if constexpr (requires { value.imaginary; }) {
+    return cublas::DoubleComplex{value.real, value.imaginary};
   } else if constexpr (std::is_same_v<T, AlgorithmChoice>) {
     return int64_t{value.algo};
   } else if constexpr (std::is_pointer_v<T>) {

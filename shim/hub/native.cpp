@@ -1,5 +1,6 @@
 #include "shim/hub/native.h"
 
+#include "shim/host.h"
 #include "support/log.h"
 #include "symbols/table.h"
 
@@ -8,9 +9,9 @@ namespace cudnn_shim {
 Status report_missing(FunctionId id) {
   static constinit std::array<log::SayOnce, kFunctionCount> say;
   const Backend& backend = loaded_backend();
-  say[static_cast<std::size_t>(id)](log::Level::kError, "cuDNN ",
+  say[static_cast<std::size_t>(id)](log::Level::kError, name_of(backend.candidate().family), " ",
                                     backend.candidate().version_text(), " has no ", row_of(id).name,
-                                    "; name a newer one in CUDNN_SHIM_BACKEND");
+                                    "; name a newer one in ", settings().backend_variable);
   return status_for_generation(Status::kNotSupported, backend.generation());
 }
 

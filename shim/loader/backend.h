@@ -1,4 +1,4 @@
-// A real cuDNN, loaded.
+// A real cuDNN or cuBLAS, loaded.
 #pragma once
 
 #include <array>
@@ -31,6 +31,9 @@ class Backend {
   void open_late_dependencies() const;
 
  private:
+  void keep_from_our_cublas(const std::vector<void*>& real,
+                            const std::vector<LoadedShim>& shims) const;
+
   Candidate candidate_;
   int generation_;
   std::vector<LoadedShim> shims_;

@@ -45,7 +45,7 @@ Choice choose(DriverUse driver_use) {
   while (true) {
     // Anew each time: probing and a failed load both leave libraries in memory.
     process = this_process();
-    std::vector<Candidate> candidates = discover(wanted, process).candidates;
+    std::vector<Candidate> candidates = discover(wanted, process, host_family()).candidates;
     for (Candidate& candidate : candidates) {
       if (load_failures.contains(candidate.path)) candidate.defect = load_failures[candidate.path];
     }
@@ -70,11 +70,12 @@ void announce(const Choice& choice) {
   }
   const Candidate& candidate = choice.backend->candidate();
   cudnn_shim_marker.backend_path = candidate.path.c_str();
-  log::say(log::Level::kInfo, "cuDNN ", kHostGeneration, " calls ",
+  log::say(log::Level::kInfo, library_text(kHostGeneration), " calls ",
            candidate.generation() == kHostGeneration ? "pass through to " : "are translated for ",
            candidate.version_text(), " at ", candidate.path);
   if (!choice.message.empty())
-    log::say(log::Level::kWarn, "cuDNN ", candidate.version_text(), " has ", choice.message);
+    log::say(log::Level::kWarn, name_of(host_family()), " ", candidate.version_text(), " has ",
+             choice.message);
 }
 
 std::optional<Candidate> if_own_generation(const Candidate* candidate) {
@@ -94,7 +95,7 @@ std::optional<Candidate> foresee_own_generation(Version assumed) {
     const Backend* backend = current_backend();
     return if_own_generation(backend != nullptr ? &backend->candidate() : nullptr);
   }
-  std::vector<Candidate> candidates = discover(settings(), process).candidates;
+  std::vector<Candidate> candidates = discover(settings(), process, host_family()).candidates;
   std::optional<Candidate> same_as_assumed;
   for (const Candidate& candidate : candidates) {
     const bool eligible = !settings().names_backend() || is_named(candidate, settings());

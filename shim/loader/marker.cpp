@@ -10,12 +10,13 @@ namespace cudnn_shim {
 std::vector<LoadedShim> loaded_shims(const Process& process) {
   std::vector<LoadedShim> shims;
   for (const Path& object : process.loaded) {
-    const std::string name = object.filename();
-    if (!name.starts_with("libcudnn") || !is_shim(object)) continue;
+    const auto name = parse_library_name(object.filename().string());
+    if (!name || !is_shim(object)) continue;
     // Shims are never unloaded, so the handle needs no closing.
     void* handle = dlopen(object.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     const void* marker = handle != nullptr ? dlsym(handle, kShimMarker) : nullptr;
-    if (marker != nullptr) shims.push_back({name, handle, static_cast<const Marker*>(marker)});
+    if (marker != nullptr)
+      shims.push_back({!name->part.empty(), handle, static_cast<const Marker*>(marker)});
   }
   return shims;
 }

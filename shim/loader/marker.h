@@ -18,7 +18,7 @@ struct Marker {
 extern "C" [[gnu::visibility("default")]] Marker cudnn_shim_marker;
 
 struct LoadedShim {
-  std::string file_name;
+  bool is_part;
   void* handle;
   const Marker* marker;
 };

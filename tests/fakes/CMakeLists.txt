@@ -14,7 +14,7 @@ add_dependencies(fakes fake_driver recording stand_in)
 
 # Further arguments are extra symbols to export.
 function(add_fake_files kind generation folder)
-  foreach(part "" ${CUDNN_PARTS_${generation}})
+  foreach(part "" ${PARTS_${generation}})
     add_cudnn_library(${kind} ${generation} "${part}" ${TESTS_DIR}/${folder}
       cudnn_ops_infer_version ${ARGN})
     target_link_libraries(${library} PRIVATE fake_exports${generation} model)

@@ -1,0 +1,13 @@
+// All that differs between the cuBLAS shims, apart from their version scripts.
+#include "shim/host.h"
+#include "shim/loader/marker.h"
+
+namespace cudnn_shim {
+
+const int kHostGeneration = CUBLAS_GENERATION;
+
+extern "C" {
+constinit Marker cudnn_shim_marker{CUBLAS_GENERATION, nullptr};
+}
+
+}  // namespace cudnn_shim

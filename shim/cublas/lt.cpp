@@ -1,0 +1,146 @@
+// cuBLASLt: generation 10 named arithmetic by data types, and 12 removed some attributes.
+#include <cstring>
+
+#include "shim/cublas/routes.h"
+
+namespace cudnn_shim::cublas {
+namespace {
+
+template <class T>
+T value_in(const void* buffer, size_t size) {
+  require(buffer != nullptr && size == sizeof(T));
+  T value;
+  std::memcpy(&value, buffer, sizeof(T));
+  return value;
+}
+
+// With a size of zero the caller only asks how much room is needed.
+Status give(std::int32_t value, void* buffer, size_t size, size_t* written) {
+  require(size == 0 ? written != nullptr : buffer != nullptr && size == sizeof(value));
+  if (size != 0) std::memcpy(buffer, &value, sizeof(value));
+  store(written, sizeof(value));
+  return Status::kSuccess;
+}
+
+template <class T, class Getter, class Object>
+T attribute_of(Getter getter, Object* object, int attribute) {
+  T value{};
+  require(getter(object, attribute, &value, sizeof(value), nullptr) == Status::kSuccess);
+  return value;
+}
+
+int to_data_type(int type, int scale_type) {
+  const bool is_complex =
+      scale_type >= data_type::kComplex && scale_type <= data_type::kComplexHalf;
+  switch (type) {
+    case compute_type::kHalf: return is_complex ? data_type::kComplexHalf : data_type::kHalf;
+    case compute_type::kDouble: return is_complex ? data_type::kDoubleComplex : data_type::kDouble;
+    case compute_type::kInt32: return data_type::kInt32;
+    default: return is_complex ? data_type::kComplex : data_type::kFloat;
+  }
+}
+
+// In generation 10 a bias had the type of alpha and beta. Today it has the result's, unless told.
+Status keep_bias_type(void* operation) {
+  using namespace operation_attribute;
+  if (attribute_of<void*>(native::LtMatmulDescGetAttribute, operation, kBiasPointer) == nullptr)
+    return Status::kSuccess;
+  const int type = attribute_of<int>(native::LtMatmulDescGetAttribute, operation, kScaleType);
+  const Status status = native::LtMatmulDescSetAttribute(operation, kBiasType, &type, sizeof(type));
+  return status == Status::kSuccess ? status : Status::kNotSupported;
+}
+
+// The bits of the implementation mask that took the place of a removed attribute, or 0.
+uint64_t flags_of_preference(int attribute) {
+  if (attribute == preference_attribute::kMathModeMask) return implementation_flag::kTensorOps;
+  return attribute == preference_attribute::kGaussianMask ? uint64_t{implementation_flag::kGaussian}
+                                                          : 0;
+}
+
+// These only narrowed the search for an algorithm, which now goes by the operation's own
+// attributes.
+bool is_dropped_hint(int attribute) {
+  using namespace preference_attribute;
+  return loaded_backend().generation() > kFirstCublasBackend &&
+         (attribute == kPointerModeMask || attribute == kEpilogueMask ||
+          attribute == kSmCountTarget);
+}
+
+}  // namespace
+
+// Generation 10 passes no third argument.
+Status upgrade::create_operation(void** matmul_desc, int compute_type, int /*scale_type*/) {
+  return native::LtMatmulDescCreate(matmul_desc, to_compute_type(compute_type), compute_type);
+}
+
+Status upgrade::set_operation_attribute(void* matmul_desc, int attr, const void* buf,
+                                        size_t size_in_bytes) {
+  if (attr == operation_attribute::kComputeType) {
+    const int type = to_compute_type(value_in<int>(buf, size_in_bytes));
+    return native::LtMatmulDescSetAttribute(matmul_desc, attr, &type, sizeof(type));
+  }
+  const Status status = native::LtMatmulDescSetAttribute(matmul_desc, attr, buf, size_in_bytes);
+  return status == Status::kSuccess ? keep_bias_type(matmul_desc) : status;
+}
+
+Status upgrade::get_operation_attribute(void* matmul_desc, int attr, void* buf,
+                                        size_t size_in_bytes, size_t* size_written) {
+  if (attr != operation_attribute::kComputeType)
+    return native::LtMatmulDescGetAttribute(matmul_desc, attr, buf, size_in_bytes, size_written);
+  const auto read = [&](int attribute) {
+    return attribute_of<int>(native::LtMatmulDescGetAttribute, matmul_desc, attribute);
+  };
+  return give(to_data_type(read(attr), read(operation_attribute::kScaleType)), buf, size_in_bytes,
+              size_written);
+}
+
+Status upgrade::set_preference(void* pref, int attr, const void* buf, size_t size_in_bytes) {
+  const uint64_t flags = flags_of_preference(attr);
+  if (flags == 0 && !is_dropped_hint(attr))
+    return native::LtMatmulPreferenceSetAttribute(pref, attr, buf, size_in_bytes);
+  const bool allowed = value_in<std::uint32_t>(buf, size_in_bytes) % 2 == 1;
+  auto mask = attribute_of<uint64_t>(native::LtMatmulPreferenceGetAttribute, pref,
+                                     preference_attribute::kImplementationMask);
+  mask = allowed ? mask | flags : mask & ~flags;
+  return native::LtMatmulPreferenceSetAttribute(pref, preference_attribute::kImplementationMask,
+                                                &mask, sizeof(mask));
+}
+
+Status upgrade::get_preference(void* pref, int attr, void* buf, size_t size_in_bytes,
+                               size_t* size_written) {
+  if (is_dropped_hint(attr)) return Status::kNotSupported;
+  const uint64_t flags = flags_of_preference(attr);
+  if (flags == 0)
+    return native::LtMatmulPreferenceGetAttribute(pref, attr, buf, size_in_bytes, size_written);
+  const auto mask = attribute_of<uint64_t>(native::LtMatmulPreferenceGetAttribute, pref,
+                                           preference_attribute::kImplementationMask);
+  return give((mask & flags) != 0 ? 1 : 0, buf, size_in_bytes, size_written);
+}
+
+Status upgrade::algorithm_ids(Handle light_handle, int compute_type, int scale_type, int a_type,
+                              int b_type, int c_type, int d_type, int requested_algo_count,
+                              int* algo_ids_array, int* return_algo_count) {
+  return native::LtMatmulAlgoGetIds(light_handle, to_compute_type(compute_type), scale_type, a_type,
+                                    b_type, c_type, d_type, requested_algo_count, algo_ids_array,
+                                    return_algo_count);
+}
+
+Status upgrade::init_algorithm(Handle light_handle, int compute_type, int scale_type, int a_type,
+                               int b_type, int c_type, int d_type, int algo_id, void* algo) {
+  return native::LtMatmulAlgoInit(light_handle, to_compute_type(compute_type), scale_type, a_type,
+                                  b_type, c_type, d_type, algo_id, algo);
+}
+
+Status upgrade::algorithm_capability(const void* algo, int attr, void* buf, size_t size_in_bytes,
+                                     size_t* size_written) {
+  using namespace capability_attribute;
+  if (attr != kMathMode && attr != kGaussian)
+    return native::LtMatmulAlgoCapGetAttribute(algo, attr, buf, size_in_bytes, size_written);
+  const auto flags =
+      attribute_of<uint64_t>(native::LtMatmulAlgoCapGetAttribute, algo, kImplementation);
+  const uint64_t asked =
+      attr == kMathMode ? implementation_flag::kTensorOps : implementation_flag::kGaussian;
+  return give((flags & asked) != 0 ? 1 : 0, buf, size_in_bytes, size_written);
+}
+
+}  // namespace cudnn_shim::cublas

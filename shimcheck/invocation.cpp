@@ -1,0 +1,57 @@
+// Turns what the user typed into values.
+#include <iostream>
+
+#include "shimcheck/commands.h"
+#include "shimcheck/layout.h"
+#include "support/settings_file.h"
+#include "symbols/libraries.h"
+
+namespace cudnn_shim::shimcheck {
+namespace {
+
+Version parse_pair(const std::string& text, const std::string& complaint) {
+  const auto version = Version::parse_pair(text);
+  if (!version) throw UsageError(concat(complaint, ", not \"", text, "\""));
+  return *version;
+}
+
+}  // namespace
+
+Settings checked_settings(const Environment& environment, const Program& program) {
+  Settings settings =
+      read_settings(environment, settings_files(environment, {library_root()}), program);
+  for (const std::string& warning : settings.warnings)
+    std::cerr << "shimcheck: warning: " << warning << '\n';
+  if (!settings.errors.empty()) throw UsageError(join(settings.errors, "\n"));
+  if (settings.log_level >= log::Level::kInfo) {
+    for (const std::string& note : settings.notes) std::cerr << "shimcheck: " << note << '\n';
+  }
+  return settings;
+}
+
+Machine machine_for(const Imagined& imagined) {
+  std::vector<Gpu> gpus;
+  for (const std::string& text : imagined.gpus) {
+    gpus.push_back({"imagined", parse_pair(text, "--gpu takes a compute capability such as 6.1")});
+  }
+  std::optional<Version> driver;
+  if (!imagined.driver.empty()) {
+    driver = parse_pair(imagined.driver,
+                        "--driver takes the CUDA version that nvidia-smi shows, such as 12.2");
+  }
+  Machine machine = gpus.empty() || !driver ? probe_machine() : Machine();
+  if (driver) machine.driver = driver;
+  if (!gpus.empty()) machine = {gpus, machine.driver, {}};
+  return machine;
+}
+
+int parse_cublas_generation(const std::string& text) {
+  const auto name = parse_library_name("libcublas.so." + text);
+  if (name && name->generation != 0 && has_shim(name->generation)) return name->generation;
+  std::vector<std::string> known;
+  for (const int generation : generations_of(Family::kCublas))
+    known.push_back(generation_text(generation));
+  throw UsageError(concat("--cublas takes one of ", join(known, ", "), ", not \"", text, "\""));
+}
+
+}  // namespace cudnn_shim::shimcheck
