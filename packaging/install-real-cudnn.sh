@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the real cuDNN releases that tests/real uses into build/real-cudnn, from conda-forge.
-# Needs micromamba, a download of 2.3 GB and 7 GB of disk.
+# Installs the real cuDNN and cuBLAS releases that tests/real uses into build/real-cudnn, from
+# conda-forge and PyPI. Needs micromamba, pip, a download of 4 GB and 11 GB of disk.
 set -euo pipefail
 target=$(dirname "$(realpath "$0")")/../build/real-cudnn
 
@@ -22,3 +22,19 @@ install 7.6.5 cudnn=7.6.5.32=ha8d7eb6_1
 install 8.9.7 cudnn=8.9.7.29=h092f7fd_3 libcublas=12.2 cuda-nvrtc=12.2
 install 9.10.2 libcudnn=9.10.2 libcudnn-dev=9.10.2 libcublas=12.2 cuda-nvrtc=12.2
 install 9.19.0 libcudnn=9.19.0 libcublas=13 cuda-nvrtc=13
+install cublas9.2 cudatoolkit=9.2
+install cublas10.0 cudatoolkit=10.0
+install cublas10.2 cudatoolkit=10.2
+install cublas12 libcublas-dev=12.9
+ln -sfn targets/x86_64-linux/include "$target/cublas12/include"
+
+# conda-forge has no headers for 11.
+prefix=$target/cublas11
+if [ ! -e "$prefix/.complete" ]; then
+  rm -rf "$prefix"
+  python3 -m pip install --quiet --disable-pip-version-check  --no-deps --target "$prefix" \
+    nvidia-cublas-cu11==11.11.3.6 nvidia-cuda-runtime-cu11==11.8.89
+  mv "$prefix"/nvidia/cublas/{include,lib} "$prefix"
+  cp "$prefix/nvidia/cuda_runtime/include/library_types.h" "$prefix/include"
+  touch "$prefix/.complete"
+fi

@@ -10,7 +10,8 @@ add_compile_options(-O0)
 add_subdirectory(fakes)
 add_subdirectory(hosts)
 
-add_library(harness OBJECT harness/child.cpp harness/client.cpp harness/devices.cpp
+add_library(harness OBJECT harness/blas_client.cpp harness/child.cpp harness/client.cpp
+  harness/devices.cpp
   harness/files.cpp harness/host.cpp)
 target_link_libraries(harness PUBLIC capability reference GTest::gmock GTest::gtest_main)
 target_precompile_headers(harness PRIVATE harness/devices.h harness/host.h)
@@ -28,17 +29,19 @@ function(add_test_program name)
 endfunction()
 
 add_test_program(unit_tests unit/device_code_test.cpp unit/discovery_test.cpp
-  unit/inspection_test.cpp unit/selection_test.cpp unit/settings_test.cpp unit/status_test.cpp)
-add_test_program(shim_tests shim/algorithm_test.cpp shim/every_function_test.cpp
+  unit/inspection_test.cpp unit/selection_test.cpp unit/settings_file_test.cpp
+  unit/settings_test.cpp  unit/status_test.cpp)
+add_test_program(shim_tests shim/algorithm_test.cpp shim/cublas_test.cpp  shim/every_function_test.cpp
   shim/exports_test.cpp shim/loader_test.cpp shim/logging_test.cpp shim/precision_test.cpp
   shim/rnn_test.cpp shim/substitution_test.cpp shim/version_test.cpp)
-add_test_program(command_tests command/example_test.cpp command/reports_test.cpp
+add_test_program(command_tests command/example_test.cpp command/getting_in_test.cpp
+  command/masking_test.cpp command/reports_test.cpp
   command/run_test.cpp)
-add_test_program(real_library_tests real/descriptors_test.cpp real/loading_test.cpp
+add_test_program(real_library_tests real/cublas_test.cpp real/descriptors_test.cpp real/loading_test.cpp
   real/rnn_test.cpp real/selection_test.cpp)
 
 add_test_program(gpu_tests gpu/attention_test.cpp gpu/batch_norm_test.cpp gpu/convolution_case.cpp
-  gpu/convolution_test.cpp gpu/fused_ops_test.cpp gpu/graph_test.cpp gpu/hosts_test.cpp
+  gpu/convolution_test.cpp gpu/cublas_test.cpp gpu/fused_ops_test.cpp gpu/graph_test.cpp gpu/hosts_test.cpp
   gpu/rnn_case.cpp gpu/rnn_test.cpp gpu/tensor_test.cpp)
 
 foreach(release 7.6.5 8.9.7 9.10.2)
@@ -46,6 +49,13 @@ foreach(release 7.6.5 8.9.7 9.10.2)
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/real/check_abi.sh ${CMAKE_CXX_COMPILER}
       ${PROJECT_BINARY_DIR}/real-cudnn/${release})
   set_tests_properties(RealHeaders.AgreeWithOurTypes/${release} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+
+foreach(major 11 12)
+  add_test(NAME RealHeaders.AgreeWithOurCublas/${major}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/real/check_cublas_abi.sh ${CMAKE_CXX_COMPILER}
+      ${PROJECT_BINARY_DIR} ${major})
+  set_tests_properties(RealHeaders.AgreeWithOurCublas/${major} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
 add_test(NAME Docs.CoveragePageIsCurrent

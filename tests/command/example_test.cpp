@@ -36,6 +36,19 @@ TEST(Example, TrainsOnTheStandInByPreload) {
   EXPECT_GE(accuracy_of(run_program({example(), "--epochs", "1"}, variables)), 90);
 }
 
+void expect_gate_to_open(const Variables& variables) {
+  const Outcome refused =
+      run_program({shimcheck_program(), "run", "--", example(), "--gate"}, variables);
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("needs a GPU of compute capability 3.0 to 5.x"));
+  EXPECT_GE(accuracy_of(run_program({shimcheck_program(), "run", "--report-cc", "5.2", "--",
+                                     example(), "--gate", "--epochs", "1"},
+                                    variables)),
+            90);
+}
+
+TEST(Example, PassesItsGateOnlyUnderTheMask) { expect_gate_to_open(on_stand_in()); }
+
 TEST(Example, NamesTheLineOfBadData) {
   const ScratchFolder scratch;
   const Path data = scratch.path() / "digits.csv";
@@ -47,6 +60,8 @@ TEST(Example, NamesTheLineOfBadData) {
 }
 
 using GpuExample = GpuTest;
+
+TEST_F(GpuExample, PassesItsGateOnlyUnderTheMask) { expect_gate_to_open({}); }
 
 TEST_F(GpuExample, TrainsThroughShimcheckAndByPreload) {
   const Variables backend = {{"CUDNN_SHIM_BACKEND", Environment::current().get("TEST_BACKEND")}};

@@ -26,11 +26,17 @@ TEST(Run, PassesSettingsArgumentsAndTheExitStatus) {
   EXPECT_EQ(outcome.status, 3);
 }
 
-TEST(Run, PreloadsNothingIntoAProgramThatLinksNoCudnn) {
+TEST(Run, PreloadsNothingIntoAProgramThatCanLoadNothing) {
+  EXPECT_EQ(run({"--", "printenv", "LD_PRELOAD"}).out, "\n");
+}
+
+TEST(Run, PreloadsOnlyTheHookIntoAProgramThatLinksNoCudnn) {
   const Outcome outcome = run({"--", "sh", "-c", "echo \"[$LD_PRELOAD] $LD_LIBRARY_PATH\""});
-  EXPECT_THAT(outcome.out, StartsWith("[] " + shim_folder(2).string()));
   EXPECT_THAT(outcome.out,
-              HasSubstr(shim_folder(8).string() + ":" + fake_driver_folder().string() + "\n"));
+              StartsWith("[" + (build_folder() / "lib/cudnn-shim/libpreload-open.so] ").string() +
+                         shim_folder(2).string()));
+  EXPECT_THAT(outcome.out,
+              HasSubstr(shim_folder(101).string() + ":" + fake_driver_folder().string() + "\n"));
 }
 
 TEST(Run, PreloadsANamedGenerationForAProgramStartedByAScript) {
@@ -46,6 +52,30 @@ TEST(Run, WorksFromAMovedTreeWithAnAwkwardName) {
   const Outcome outcome = run({"--", host_file("linked_host")}, prefix / "bin/shimcheck");
   EXPECT_THAT(outcome.out, StartsWith("version 7605\ndescriptor CUDNN_STATUS_SUCCESS\n"));
   EXPECT_EQ(outcome.err, "");
+}
+
+TEST(Run, HandsALaunchersSectionAndQuirksDownToItsChildren) {
+  const ScratchFolder root;
+  write_file(root.make("bin/glnxa64") / "libcudart.so.10.2", "");
+  write_file(root.make("cudnn-shim") / "cudnn-shim.toml",
+             "[program.launcher]\nreport_version = '7.0.2'");
+  write_file(root.path() / "bin/launcher",
+             "echo $MW_CUDA_FORWARD_COMPATIBILITY; " + host_file("linked_host").string());
+  EXPECT_THAT(run_through_shim({"--generation", "7"}, {"sh", root.path() / "bin/launcher"},
+                               {{"XDG_CONFIG_HOME", root.path()}})
+                  .out,
+              StartsWith("1\nversion 7002\n"));
+}
+
+TEST(SettingsFile, IsReadBesideACopiedShim) {
+  const ScratchFolder scratch;
+  const Path folder = scratch.make("lib", shim_folder(7));
+  write_file(folder / "cudnn-shim.toml",
+             "report_version = '7.1.4'\n[program.bereft_host]\nreport_version = '7.0.2'");
+  EXPECT_THAT(run_program({host_file("bereft_host")}, {{"LD_LIBRARY_PATH", folder}}).out,
+              StartsWith("version 7002\n"));
+  EXPECT_THAT(run_program({host_file("runpath_host")}, {{"LD_LIBRARY_PATH", folder}}).out,
+              StartsWith("version 7104\n"));
 }
 
 TEST(Run, SaysWhenItsLibrariesAreMissing) {

@@ -2,9 +2,8 @@
 // one. A call is recorded, and then goes to the test's script or else to the model.
 #include <dlfcn.h>
 
-#include <optional>
-
 #include "symbols/prototypes.h"
+#include "tests/fakes/fat_binary.h"
 #include "tests/fakes/model.h"
 #include "tests/fakes/recorder.h"
 
@@ -13,28 +12,7 @@ namespace {
 
 constexpr unsigned kVersion[] = {CUDNN_GENERATION, FAKE_MINOR, FAKE_PATCH};
 
-struct Image {
-  std::uint16_t kind = 2;  // machine code
-  std::uint16_t version = 1;
-  std::uint32_t header_size = sizeof(Image);
-  std::uint32_t payload_size_and_more[5] = {};
-  std::uint32_t architecture;
-  uint64_t name_and_flags[2] = {};
-};
-
-struct FatBinary {
-  std::uint32_t magic = 0xBA55ED50;
-  std::uint16_t version = 1;
-  std::uint16_t header_size = 16;
-  uint64_t payload_size = sizeof(images);
-  Image images[5] = {{.architecture = 50},
-                     {.architecture = 60},
-                     {.architecture = 70},
-                     {.architecture = 80},
-                     {.architecture = 90}};
-};
-
-[[gnu::section(".nv_fatbin"), gnu::used]] constexpr FatBinary kFatBinary;
+FAKE_FAT_BINARY(50, 60, 70, 80, 90);
 
 // The model's memory is the host's, which only the fake driver hands out.
 Status create_handle(Handle* handle) {
@@ -60,20 +38,6 @@ model::Table make_model() {
   return table;
 }
 
-std::optional<int> record(FunctionId id, std::initializer_list<uint64_t> arguments) {
-  const auto find = reinterpret_cast<decltype(&test::fake_cudnn_recorder)>(
-      dlsym(RTLD_DEFAULT, "fake_cudnn_recorder"));
-  if (find == nullptr) return std::nullopt;
-  test::Recorder& recorder = *find();
-  const test::RecordedCall call{id, arguments};
-  {
-    const std::lock_guard lock(recorder.mutex);
-    recorder.calls.push_back(call);
-  }
-  const auto& script = recorder.scripts[static_cast<size_t>(id)];
-  return script ? std::optional(script(call)) : std::nullopt;
-}
-
 void* modelled(FunctionId id) {
   static const model::Table table = make_model();
   return table.functions[static_cast<size_t>(id)];
@@ -81,7 +45,7 @@ void* modelled(FunctionId id) {
 
 template <class Result, class... Arguments>
 Result dispatch(FunctionId id, Arguments... arguments) {
-  const auto scripted = record(id, {test::bits_of(arguments)...});
+  const auto scripted = test::record(id, {test::bits_of(arguments)...});
   if constexpr (std::is_same_v<Result, Status>) {
     if (scripted) return static_cast<Status>(*scripted);
     Status status = Status::kNotSupported;

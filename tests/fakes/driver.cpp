@@ -85,6 +85,19 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
   return 0;
 }
 
+int cuDeviceComputeCapability(int* major, int* minor, int device) {
+  const Version capability = gpus().at(static_cast<size_t>(device));
+  *major = capability.major;
+  *minor = capability.minor;
+  return 0;
+}
+
+int cuGetProcAddress_v2(const char* name, void** function, int /*version*/, std::uint64_t /*flags*/,
+                        void* /*outcome*/) {
+  *function = dlsym(dlopen(kDriverSoname, RTLD_NOW), name);
+  return *function != nullptr ? 0 : driver_result::kNotSupported;
+}
+
 int cuDevicePrimaryCtxRetain(Context* context, int device) {
   *context = reinterpret_cast<Context>(static_cast<std::intptr_t>(device) + 1);
   return 0;

@@ -2,10 +2,13 @@
 // test program by name; in any other program there is none.
 #pragma once
 
+#include <dlfcn.h>
+
 #include <array>
 #include <bit>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "symbols/function_id.h"
@@ -13,11 +16,16 @@
 
 namespace cudnn_shim::test {
 
-// Any argument's bits.
+// Any argument's bits; of a double complex number, a digest.
 template <class T>
 uint64_t bits_of(T value) {
-  static_assert(sizeof(T) == 4 || sizeof(T) == 8);
-  return std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, uint64_t>>(value);
+  if constexpr (sizeof(T) == 16) {
+    return bits_of(value.real) + 3 * bits_of(value.imaginary);
+  } else if constexpr (sizeof(T) == 1) {
+    return static_cast<unsigned char>(value);
+  } else {
+    return std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, uint64_t>>(value);
+  }
 }
 
 struct RecordedCall {
@@ -52,6 +60,21 @@ struct Recorder {
 };
 
 extern "C" [[gnu::visibility("default")]] Recorder* fake_cudnn_recorder();
+
+// For a fake. Gives the result of the test's script, if there is one.
+inline std::optional<int> record(FunctionId id, std::initializer_list<uint64_t> arguments) {
+  const auto find =
+      reinterpret_cast<decltype(&fake_cudnn_recorder)>(dlsym(RTLD_DEFAULT, "fake_cudnn_recorder"));
+  if (find == nullptr) return std::nullopt;
+  Recorder& recorder = *find();
+  const RecordedCall call{id, arguments};
+  {
+    const std::lock_guard lock(recorder.mutex);
+    recorder.calls.push_back(call);
+  }
+  const auto& script = recorder.scripts[static_cast<size_t>(id)];
+  return script ? std::optional(script(call)) : std::nullopt;
+}
 
 inline Recorder& recorder() { return *fake_cudnn_recorder(); }
 

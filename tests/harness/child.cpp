@@ -19,6 +19,7 @@ void prepare_child(const Variables& variables, const Path& outputs) {
   for (const auto& [name, value] : inherited.variables()) {
     if (name.starts_with("CUDNN_SHIM_")) unsetenv(name.c_str());
   }
+  setenv("XDG_CONFIG_HOME", outputs.c_str(), 1);
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
   dup2(creat((outputs / "out").c_str(), 0600), STDOUT_FILENO);
   dup2(creat((outputs / "err").c_str(), 0600), STDERR_FILENO);
@@ -60,6 +61,17 @@ Outcome run_program(const std::vector<std::string>& command, const Variables& va
     execvpe(program.argv()[0], program.argv(), program.envp());
     return 127;
   });
+}
+
+Outcome run_through_shim(const std::vector<std::string>& flags,
+                         const std::vector<std::string>& command, Variables variables) {
+  variables.emplace("LD_LIBRARY_PATH", fake_driver_folder());
+  variables.emplace("CUDNN_SHIM_BACKEND", fake_cudnn_folder(9));
+  std::vector<std::string> words{shimcheck_program(), "run"};
+  words.insert(words.end(), flags.begin(), flags.end());
+  words.emplace_back("--");
+  words.insert(words.end(), command.begin(), command.end());
+  return run_program(words, variables);
 }
 
 std::string in_child(const Variables& variables, const std::function<void()>& body) {

@@ -24,6 +24,10 @@ struct Outcome {
 // The child has this process's variables, less the shim's settings, plus these.
 Outcome run_program(const std::vector<std::string>& command, const Variables& variables = {});
 
+// `shimcheck run`, over the fake driver and the fake cuDNN 9 unless the variables say otherwise.
+Outcome run_through_shim(const std::vector<std::string>& flags,
+                         const std::vector<std::string>& command, Variables variables = {});
+
 // Runs the body in a fork and returns its standard error. The test fails if the body does, or if
 // anything reaches standard output.
 std::string in_child(const Variables& variables, const std::function<void()>& body);

@@ -31,10 +31,12 @@ void PrintTo(Device device, std::ostream* stream) {
 }
 
 void RealLibraryTest::SetUp() {
-  for (const char* release : {"7.6.5", "8.9.7", "9.10.2", "9.19.0"}) {
+  for (const char* release : {"7.6.5", "8.9.7", "9.10.2", "9.19.0", "cublas9.2", "cublas10.0",
+                              "cublas10.2", "cublas11"}) {
     if (!real_cudnn_folder(release).empty()) continue;
-    ASSERT_EQ(Environment::current().get("CI"), "") << "real cuDNN " << release << " is missing";
-    GTEST_SKIP() << "needs real cuDNN " << release << ": run packaging/install-real-cudnn.sh";
+    ASSERT_EQ(Environment::current().get("CI"), "")
+        << "the real library " << release << " is missing";
+    GTEST_SKIP() << "needs the real library " << release << ": run packaging/install-real-cudnn.sh";
   }
 }
 

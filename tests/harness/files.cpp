@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "capability/elf_file.h"
 #include "support/text.h"
 #include "symbols/libraries.h"
 
@@ -14,13 +15,16 @@ namespace fs = std::filesystem;
 
 Path build_folder() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 Path shim_folder(int generation) {
-  return build_folder() / concat("lib/cudnn-shim/cudnn", generation);
+  return build_folder() / "lib/cudnn-shim" / shim_folder_name(generation);
 }
 Path shim_library(int generation) { return shim_folder(generation) / main_soname(generation); }
 Path shimcheck_program() { return build_folder() / "bin/shimcheck"; }
 Path fake_driver_folder() { return build_folder() / "tests/fake-driver"; }
 Path fake_cudnn_folder(int generation) {
   return build_folder() / concat("tests/fake-cudnn", generation);
+}
+Path fake_cublas_folder(int generation) {
+  return build_folder() / concat("tests/fake-cublas", generation);
 }
 Path stand_in_folder() { return build_folder() / "tests/stand-in"; }
 Path host_file(const std::string& name) { return build_folder() / "tests/hosts" / name; }
@@ -56,6 +60,25 @@ std::string read_file(const Path& file) {
 
 void write_file(const Path& file, const std::string& bytes) {
   std::ofstream(file, std::ios::binary) << bytes;
+}
+
+void remove_symbol_version(const Path& file, const std::string& version) {
+  const ElfFile library(file);
+  const Elf64_Shdr& definitions = *library.section(".gnu.version_d");
+  const std::string names = library.contents(*library.section(".dynstr"));
+  std::string bytes = read_file(file);
+  for (std::uint64_t at = definitions.sh_offset, left = definitions.sh_info; left-- > 0;) {
+    auto definition = library.file().read<Elf64_Verdef>(at);
+    const auto name = library.file().read<Elf64_Verdaux>(at + definition.vd_aux);
+    if (text_at(names, name.vda_name) == version) {
+      definition.vd_flags = VER_FLG_BASE;
+      definition.vd_hash = 0;
+      bytes.replace(at, sizeof(definition), reinterpret_cast<const char*>(&definition),
+                    sizeof(definition));
+    }
+    at += definition.vd_next;
+  }
+  write_file(file, bytes);
 }
 
 void patch_file(const Path& file, const std::string& old_bytes, const std::string& new_bytes) {

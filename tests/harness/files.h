@@ -16,6 +16,8 @@ Path shimcheck_program();
 Path fake_driver_folder();
 // Releases 5.1.10, 7.6.5, 8.4.1 and 9.10.2.
 Path fake_cudnn_folder(int generation);
+// Generations 100, 120 and 130.
+Path fake_cublas_folder(int generation);
 Path stand_in_folder();
 Path host_file(const std::string& name);
 
@@ -39,6 +41,8 @@ class ScratchFolder {
 
 std::string read_file(const Path& file);
 void write_file(const Path& file, const std::string& bytes);
+// Makes a library look like a release from before that version.
+void remove_symbol_version(const Path& file, const std::string& version);
 // Replaces the first occurrence by bytes of the same length.
 void patch_file(const Path& file, const std::string& old_bytes, const std::string& new_bytes);
 

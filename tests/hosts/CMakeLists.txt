@@ -1,16 +1,50 @@
-# Its RPATH leads to a library of its own, which no library path can override.
-add_executable(linked_host linked_host.cpp)
-target_compile_definitions(linked_host PRIVATE CUDNN_GENERATION=7)
-target_link_libraries(linked_host PRIVATE recording7)
-target_link_options(linked_host PRIVATE LINKER:--disable-new-dtags)
-set_target_properties(linked_host PROPERTIES BUILD_WITH_INSTALL_RPATH ON
-  INSTALL_RPATH $ORIGIN/../fake-cudnn7)
-
-add_library(rnn_plugin MODULE rnn_plugin.cpp)
-target_compile_definitions(rnn_plugin PRIVATE CUDNN_GENERATION=8)
-target_link_libraries(rnn_plugin PRIVATE recording8)
-target_link_options(rnn_plugin PRIVATE LINKER:-z,now)
-
 add_custom_target(hosts)
-add_dependencies(hosts linked_host rnn_plugin)
+
+# `tags` is "disable" for an RPATH, which no library path can override, and "enable" for a RUNPATH.
+function(finish_host target tags folders)
+  target_link_options(${target} PRIVATE LINKER:--${tags}-new-dtags)
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${folders}")
+  add_dependencies(hosts ${target})
+endfunction()
+
+add_library(linked_host_code OBJECT linked_host.cpp)
+target_compile_definitions(linked_host_code PRIVATE CUDNN_GENERATION=7)
+function(add_linked_host name library tags folder)
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE linked_host_code ${library})
+  finish_host(${name} ${tags} $ORIGIN/../${folder})
+endfunction()
+add_linked_host(linked_host recording7 disable fake-cudnn7)
+add_linked_host(runpath_host recording7 enable fake-cudnn7)
+add_linked_host(bereft_host recording7 disable nowhere)
+add_linked_host(hashed_host hashed7 disable fake-hashed)
+
+add_executable(opening_host opening_host.cpp)
+target_link_libraries(opening_host PRIVATE ${CMAKE_DL_LIBS})
+finish_host(opening_host enable "$ORIGIN;$ORIGIN/../fake-cudnn7;$ORIGIN/../fake-hashed")
+
+# Further arguments are what to link.
+function(add_plugin name source folders)
+  add_library(${name} MODULE ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_link_options(${name} PRIVATE LINKER:-z,now)
+  finish_host(${name} disable "${folders}")
+endfunction()
+
+add_plugin(rnn_plugin rnn_plugin.cpp "" recording8)
+target_compile_definitions(rnn_plugin PRIVATE CUDNN_GENERATION=8)
+add_plugin(old_plugin version_plugin.cpp "$ORIGIN/../fake-cudnn7;$ORIGIN/../fake-cublas100"
+  recording7 recording100)
+add_plugin(wheel_plugin version_plugin.cpp "$ORIGIN/../fake-hashed;$ORIGIN/../fake-cublas120"
+  hashed7 recording120)
+
+function(add_capability_plugin name)
+  add_plugin(${name} capability_plugin.cpp $ORIGIN/../fake-runtime fake_driver fake_runtime)
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+endfunction()
+add_capability_plugin(no_kernels)
+add_capability_plugin(ptx52_kernels KERNELS=35,52,-52)
+add_capability_plugin(sm75_kernels KERNELS=75)
+add_capability_plugin(sm90_kernels KERNELS=52,90,-52)
+
 configure_file(with_pytorch.py with_pytorch.py COPYONLY)

@@ -1,14 +1,11 @@
 // Holds our enum values, struct layouts and prototypes to a real cuDNN header. It only has to
 // compile, which check_abi.sh tries once for each real release.
-#include <type_traits>
-
 #include "symbols/generation_filter.h"
 #include "symbols/types.h"
+#include "tests/real/alike.h"
 
 namespace fallback {
 
-// A name that the header lacks is found here instead.
-struct Absent {};
 #define CUDNN_FUNCTION(name, ...) extern Absent cudnn##name;
 #include "symbols/functions.def"
 
@@ -26,28 +23,7 @@ enum libraryPropertyType : int {};
 using namespace cudnn_shim;
 static_assert(CUDNN_MAJOR == CUDNN_GENERATION && CUDNN_DIM_MAX == kMaxRank);
 
-template <class T>
-concept Complete = requires {
-  sizeof(T);
-};
-
-// Alike in size and register class, and so is what they point to.
-template <class A, class B>
-constexpr bool alike() {
-  if constexpr (std::is_pointer_v<A> && std::is_pointer_v<B>) {
-    return alike<std::remove_pointer_t<A>, std::remove_pointer_t<B>>();
-  } else if constexpr (std::is_function_v<A> || !Complete<A> || !Complete<B>) {
-    return std::is_void_v<A> == std::is_void_v<B> || std::is_class_v<B>;
-  } else {
-    return sizeof(A) == sizeof(B) && std::is_pointer_v<A> == std::is_pointer_v<B> &&
-           std::is_floating_point_v<A> == std::is_floating_point_v<B>;
-  }
-}
-
-template <class R, class... A, class S, class... B>
-constexpr bool same_call(R (*)(A...), S (*)(B...)) {
-  return alike<R, S>() && (alike<A, B>() && ...);
-}
+using fallback::same_call;
 
 // The table also has what later releases of 9 added.
 template <class Ours>

@@ -1,0 +1,65 @@
+#include "support/text.h"
+#include "symbols/libraries.h"
+#include "tests/harness/child.h"
+
+namespace cudnn_shim::test {
+namespace {
+
+using testing::StartsWith;
+
+Outcome ask(const std::string& plugin, const std::string& mask,
+            const std::string& gpus = "9.0,9.0") {
+  return run_through_shim({"--report-cc", mask},
+                          {host_file("opening_host"), plugin, "print_capabilities"},
+                          {{"FAKE_CUDA_GPUS", gpus}});
+}
+
+auto is_always(const std::string& capability) {
+  return StartsWith(join(std::vector(8, capability), " ") + "\n");
+}
+
+TEST(Masking, ReachesEveryWayOfAsking) {
+  EXPECT_THAT(ask("libno_kernels.so", "off").out, is_always("9.0"));
+  const Outcome outcome = ask("libno_kernels.so", "5.2");
+  EXPECT_THAT(outcome.out, is_always("5.2"));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST(Masking, NeverRaises) {
+  EXPECT_THAT(ask("libno_kernels.so", "7.5", "6.1,6.1").out, is_always("6.1"));
+}
+
+TEST(Masking, IsRefusedWhereTheKernelsThatRunAreNewer) {
+  EXPECT_THAT(ask("libptx52_kernels.so", "5.2").out, is_always("5.2"));
+  EXPECT_THAT(ask("libsm90_kernels.so", "5.2", "8.6,8.6").out, is_always("5.2"));
+  const Outcome outcome = ask("libsm90_kernels.so", "5.2");
+  EXPECT_THAT(outcome.out, is_always("9.0"));
+  EXPECT_EQ(occurrences(outcome.err, "Set CUDNN_SHIM_REPORT_CC to at least 9.0"), 1U);
+}
+
+TEST(Masking, LeavesNvidiasLibrariesAndShimcheckTheTruth) {
+  const ScratchFolder scratch;
+  std::filesystem::copy(host_file("libno_kernels.so"), scratch.make("hosts") / "libcusparse.so.10");
+  scratch.make("fake-runtime", build_folder() / "tests/fake-runtime");
+  EXPECT_THAT(ask(scratch.path() / "hosts/libcusparse.so.10", "5.2").out, is_always("9.0"));
+  EXPECT_THAT(run_through_shim({"--report-cc", "5.2"}, {shimcheck_program()}).out,
+              HasSubstr("compute capability 9.0"));
+}
+
+TEST(Masking, LeavesTheChoiceOfBackendTheTruth) {
+  // On a 5.2, this backend would have been usable.
+  const Outcome outcome = run_through_shim({"--report-cc", "5.2"}, {host_file("linked_host")},
+                                           {{"CUDNN_SHIM_BACKEND", fake_cudnn_folder(7)}});
+  EXPECT_THAT(outcome.err, HasSubstr("(compute capability 9.0"));
+}
+
+TEST(Masking, SaysSoWhenItsLibraryIsNotPreloaded) {
+  EXPECT_THAT(
+      run_program({"env", "LD_PRELOAD=" + shim_library(7).string(), host_file("linked_host")},
+                  {{"CUDNN_SHIM_REPORT_CC", "5.2"}})
+          .err,
+      HasSubstr(kMaskLibrary));
+}
+
+}  // namespace
+}  // namespace cudnn_shim::test
