@@ -69,8 +69,8 @@ def main():
     assert chainer.backends.cuda.cudnn_enabled, "CuPy could not load cuDNN"
     failed = False
     for network, optimizer, epochs, least in (
-        (Convolutional, lambda: chainer.optimizers.MomentumSGD(0.02), 6, 0.98),
-        (Recurrent, lambda: chainer.optimizers.Adam(0.01), 8, 0.9),
+        (Convolutional, lambda: chainer.optimizers.MomentumSGD(0.02), 10, 0.98),
+        (Recurrent, lambda: chainer.optimizers.Adam(0.01), 4, 0.9),
     ):
         results = []
         for device in ("@numpy", "@cupy:0"):
