@@ -9,7 +9,8 @@
 namespace cudnn_shim {
 
 struct Advice {
-  std::vector<std::string> pip_packages;  // empty when pip has nothing that fits
+  std::vector<std::string> pip_packages;    // empty when pip has nothing that fits
+  std::vector<std::string> conda_packages;  // likewise, for conda-forge
   std::string text;
 };
 

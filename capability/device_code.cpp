@@ -1,5 +1,6 @@
 #include "capability/device_code.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -61,6 +62,7 @@ Module read_module(const BinaryFile& file, std::uint64_t at, std::uint64_t end) 
     if (header.kind != kPtxKind && header.kind != kMachineCodeKind) continue;
     if (module.images.empty() && header.kind == kMachineCodeKind)
       module.is_empty = is_plainly_empty(file, at - header.payload_size, header.payload_size);
+    if (header.kind == kPtxKind) module.ptx_bytes = std::max(module.ptx_bytes, header.payload_size);
     DeviceImage& image = module.images.emplace_back();
     if (header.kind == kPtxKind) image.kind = DeviceImage::Kind::kPtx;
     image.architecture = {static_cast<int>(header.architecture / 10),

@@ -29,7 +29,8 @@ struct Module {
   std::vector<DeviceImage> images;
   std::uint64_t offset = 0;  // in the file
   std::uint64_t size = 0;
-  bool is_empty = false;  // the compiler emits one even where there is no kernel
+  std::uint64_t ptx_bytes = 0;  // of its largest PTX, as stored
+  bool is_empty = false;        // the compiler emits one even where there is no kernel
 
   // What the driver would take: the newest machine code that runs, else the newest PTX.
   const DeviceImage* image_for(Version capability) const;

@@ -12,6 +12,8 @@ int query_device(const Driver& driver, int ordinal, DriverReport::Device& report
     result = driver.cuDeviceGetAttribute(&report.major, device_attribute::kCapabilityMajor, device);
   if (result == 0)
     result = driver.cuDeviceGetAttribute(&report.minor, device_attribute::kCapabilityMinor, device);
+  driver.cuDeviceGetAttribute(&report.multiprocessors, device_attribute::kMultiprocessors, device);
+  driver.cuDeviceGetAttribute(&report.clock_khz, device_attribute::kClockKhz, device);
   driver.cuDeviceGetName(report.name, sizeof(report.name) - 1, device);
   return result;
 }

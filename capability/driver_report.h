@@ -11,6 +11,8 @@ struct DriverReport {
     char name[96];
     int major;
     int minor;
+    int multiprocessors;
+    int clock_khz;
   };
 
   int result;  // a driver result, or kNoLibrary

@@ -25,11 +25,13 @@ bool is_exported(const Elf64_Sym& symbol) {
          ELF64_ST_BIND(symbol.st_info) != STB_LOCAL;
 }
 
-std::vector<Path> expand_search_path(const std::string& list, const Path& origin) {
+std::vector<Path> expand_search_path(const std::string& list, const Path& origin,
+                                     std::vector<Path>& origin_folders) {
   std::vector<Path> folders;
   for (std::string& entry : split(list, ":")) {
     for (const std::string_view token : {"${ORIGIN}", "$ORIGIN"}) {
-      if (entry.starts_with(token)) entry.replace(0, token.size(), origin.string());
+      if (entry.starts_with(token))
+        origin_folders.emplace_back(entry.replace(0, token.size(), origin.string()));
     }
     if (entry.starts_with('/')) folders.emplace_back(entry);
   }
@@ -103,9 +105,10 @@ Linkage ElfFile::linkage() const {
     if (entry.d_tag == DT_NULL) break;
     if (entry.d_tag == DT_SONAME) linkage.soname = text();
     if (entry.d_tag == DT_NEEDED) linkage.needed.push_back(text());
-    if (entry.d_tag == DT_RPATH) linkage.rpath = expand_search_path(text(), path_.parent_path());
+    if (entry.d_tag == DT_RPATH)
+      linkage.rpath = expand_search_path(text(), path_.parent_path(), linkage.origin_folders);
     if (entry.d_tag == DT_RUNPATH)
-      linkage.runpath = expand_search_path(text(), path_.parent_path());
+      linkage.runpath = expand_search_path(text(), path_.parent_path(), linkage.origin_folders);
   }
   return linkage;
 }

@@ -17,6 +17,7 @@ struct Linkage {
   // $ORIGIN is expanded, and relative entries are left out.
   std::vector<Path> rpath;
   std::vector<Path> runpath;
+  std::vector<Path> origin_folders;  // those of the two that move with the file
 };
 
 struct VersionNeed {

@@ -1,6 +1,6 @@
 #include "capability/machine.h"
 
-#include <algorithm>
+#include <set>
 
 #include "support/text.h"
 #include "symbols/driver.h"
@@ -35,14 +35,19 @@ std::string explain(int result) {
 
 }  // namespace
 
+std::vector<int> Machine::one_of_each_kind() const {
+  std::vector<int> indices;
+  std::set<Version> seen;
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    if (seen.insert(gpus[i].capability).second) indices.push_back(static_cast<int>(i));
+  }
+  return indices;
+}
+
 std::string Machine::text() const {
   std::vector<std::string> capabilities;
-  for (const Gpu& gpu : gpus) {
-    const std::string capability = gpu.capability.short_text();
-    if (std::find(capabilities.begin(), capabilities.end(), capability) == capabilities.end()) {
-      capabilities.push_back(capability);
-    }
-  }
+  for (const int gpu : one_of_each_kind())
+    capabilities.push_back(gpus[gpu].capability.short_text());
   return concat(gpus.empty() ? "no GPU" : "compute capability " + join(capabilities, " and "),
                 driver ? ", driver for CUDA " + driver->short_text() : "");
 }
@@ -52,7 +57,10 @@ Machine describe_machine(const DriverReport& report) {
   if (report.cuda_version > 0) machine.driver = Version::from_cuda_number(report.cuda_version);
   for (int i = 0; i < report.device_count && report.result == driver_result::kSuccess; ++i) {
     const DriverReport::Device& device = report.devices[i];
-    machine.gpus.push_back({device.name, {device.major, device.minor}});
+    machine.gpus.push_back({device.name,
+                            {device.major, device.minor},
+                            device.multiprocessors,
+                            device.clock_khz / 1000});
   }
   if (machine.gpus.empty()) machine.problem = explain(report.result);
   return machine;

@@ -13,6 +13,9 @@ namespace cudnn_shim {
 struct Gpu {
   std::string name;
   Version capability;
+  // 0 when unknown.
+  int multiprocessors = 0;
+  int clock_mhz = 0;
 };
 
 struct Machine {
@@ -20,6 +23,8 @@ struct Machine {
   std::optional<Version> driver;  // the newest CUDA that it supports
   std::string problem;            // when there is no GPU: why, and the remedy
 
+  // The index of the first GPU of each capability.
+  std::vector<int> one_of_each_kind() const;
   std::string text() const;
 };
 

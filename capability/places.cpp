@@ -142,6 +142,12 @@ void add_toolkits(const Process& process, PlaceList& places) {
 
 }  // namespace
 
+Path fetched_folder(const Environment& environment) {
+  Path data = environment.get("XDG_DATA_HOME");
+  if (!data.is_absolute()) data = Path(environment.get("HOME")) / ".local/share";
+  return data.is_absolute() ? data / "cudnn-shim" : Path();
+}
+
 bool is_trusted(const Place& place) {
   namespace fs = std::filesystem;
   std::error_code error;
@@ -168,6 +174,10 @@ std::vector<Place> places_to_search(const Settings& settings, const Process& pro
   }
   places.folders(search.library_path(), "LD_LIBRARY_PATH");
   add_python_environments(process, places);
+  const Path fetched = fetched_folder(process.environment);
+  for (const std::string& name : names_in(fetched)) {
+    if (!name.starts_with('.')) places.any_layout(fetched / name, "shimcheck fetch");
+  }
   add_toolkits(process, places);
   places.folders(search.cached_folders_holding(file_prefix(family)), "the loader's cache");
   places.folders(search.system_folders(), "system folder");

@@ -17,6 +17,9 @@ struct Place {
   bool is_hosts_own = false;
 };
 
+// Where `shimcheck fetch` installs, one folder for each set of packages; empty if there is no home.
+Path fetched_folder(const Environment& environment);
+
 // Loading a library runs its code, so a folder that every user can write to must be named.
 bool is_trusted(const Place& place);
 

@@ -40,7 +40,12 @@ constexpr KnownFault kKnownFaults[] = {
      kNoEnd,
      Version{8},
      "builds for CUDA 7.5 train without converging from compute capability 6.0 on"},
-    {{9, 11}, kNoEnd, {0}, {7, 5}, {}, "cuDNN 9.11 dropped the GPUs before compute capability 7.5"},
+    {{9, 11},
+     kNoEnd,
+     {0},
+     {7, 5},
+     {},
+     "the GPU is too old for it: cuDNN 9.11 dropped the GPUs before compute capability 7.5"},
 };
 
 std::string generation_objection(const Candidate& candidate, int generation) {

@@ -31,10 +31,10 @@ Settings start_with_own_settings() {
   program.files.push_back(process.executable);
   program.add_arguments(own_arguments());
 
-  // In an installation, one file above the generations' folders serves them all.
+  // In an installation or a bundle, one file above the generations' folders serves them all.
   std::error_code error;
   std::vector<Path> folders{std::filesystem::weakly_canonical(process.shim.parent_path(), error)};
-  if (const Path above = folders.front().parent_path(); above.filename() == "cudnn-shim")
+  if (const Path above = folders.front().parent_path(); above.string().ends_with("cudnn-shim"))
     folders.push_back(above);
 
   Settings settings =

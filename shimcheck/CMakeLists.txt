@@ -1,6 +1,13 @@
-add_executable(shimcheck explain.cpp invocation.cpp layout.cpp libstdcxx.cpp main.cpp overview.cpp
-  report.cpp run.cpp)
-target_link_libraries(shimcheck PRIVATE capability CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_executable(shimcheck
+  bundle/bundle.cpp bundle/changes.cpp bundle/confined_folder.cpp bundle/manifest.cpp
+  bundle/plan.cpp bundle/texts.cpp
+  scan/binary.cpp scan/diagnosis.cpp scan/scan.cpp scan/survey.cpp
+  selftest/cublas_checks.cpp selftest/cudnn_checks.cpp selftest/device.cpp selftest/selftest.cpp
+  child.cpp compile_cache.cpp explain.cpp fetch.cpp gpu_context.cpp gpus.cpp invocation.cpp
+  layout.cpp libstdcxx.cpp main.cpp overview.cpp report.cpp run.cpp terminal.cpp warm.cpp)
+target_precompile_headers(shimcheck PRIVATE <nlohmann/json.hpp> <iostream> <set>)
+target_link_libraries(shimcheck PRIVATE capability reference CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 target_compile_definitions(shimcheck PRIVATE SHIM_SUBDIR="${SHIM_SUBDIR}"
   PROJECT_VERSION="${PROJECT_VERSION}")
 # It is often started with a host's old libstdc++ on the library path.

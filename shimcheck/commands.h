@@ -21,9 +21,11 @@ struct UsageError : std::runtime_error {
 inline constexpr int kDefaultGeneration = 7;
 
 struct Invocation {
-  Environment environment;  // with the flags laid over it
-  Settings settings;
+  Environment environment;         // with the flags laid over it
+  Environment::Variables flags{};  // the settings that were given as flags
+  Settings settings{};
   bool json = false;
+  std::string self{};  // how shimcheck was called, as a word for the shell
 };
 
 // What --gpu and --driver put in the place of this machine's own.
@@ -47,6 +49,51 @@ struct RunOptions {
   std::vector<std::string> command;
 };
 
+struct ScanOptions {
+  std::string path;
+  Imagined imagined;
+};
+
+struct SelftestOptions {
+  std::vector<int> generations;  // none for all
+  std::string library;
+  int seconds = 120;
+};
+
+struct GpusOptions {
+  Imagined imagined;
+  int multiprocessors = 0;
+  int clock_mhz = 0;
+};
+
+struct BundleOptions {
+  std::string folder;
+  bool dry_run = false;
+  bool undo = false;
+  std::vector<std::string> programs;
+  std::vector<int> generations;
+  Imagined imagined;
+};
+
+struct WarmOptions {
+  std::string path;
+  int jobs = 0;
+};
+
+struct FetchOptions {
+  int generation = kDefaultGeneration;
+  Imagined imagined;
+  std::string installer;
+  bool dry_run = false;
+  bool yes = false;
+};
+
+int scan(const Invocation& invocation, const ScanOptions& options);
+int selftest(const Invocation& invocation, const SelftestOptions& options);
+int gpus(const Invocation& invocation, const GpusOptions& options);
+int bundle(const Invocation& invocation, const BundleOptions& options);
+int warm(const Invocation& invocation, const WarmOptions& options);
+int fetch(const Invocation& invocation, const FetchOptions& options);
 int overview(const Invocation& invocation);
 int explain(const Invocation& invocation, const ExplainOptions& options);
 int run(const Invocation& invocation, const RunOptions& options);

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "shimcheck/commands.h"
+#include "shimcheck/terminal.h"
 #include "symbols/libraries.h"
 
 namespace cudnn_shim::shimcheck {
@@ -11,92 +12,214 @@ namespace {
 
 constexpr const char* kExamples = R"(Examples:
   shimcheck                                   will old cuDNN programs work here?
-  shimcheck explain --gpu 6.1 --driver 12.2   what would be chosen on that machine, and why
-  shimcheck run -- ./darknet detector train   start a program through the shim
+  shimcheck scan ./darknet                    what stops this program, and what cures it
+  shimcheck run -- ./darknet detector train   start it through the shim
 
 Exit status: 0 works, 1 will not work, 2 wrong usage. `run` returns its program's.)";
 
-void add_setting_flags(CLI::App& app, Environment& environment) {
-  for (const SettingInfo& setting : setting_table()) {
+class CommandLine {
+ public:
+  explicit CommandLine(const char* self) {
+    invocation_.self = shell_word(self);
+    app_.footer(kExamples)->require_subcommand(0, 1);
+    app_.set_version_flag("--version", "shimcheck " PROJECT_VERSION);
+    add_json(app_);
+    add_settings(app_);
+    add_diagnosing_commands();
+    add_curing_commands();
+  }
+
+  int run(int argc, char** argv) {
+    // What follows "--" belongs to the program, whatever it looks like.
+    char** const end = argv + argc;
+    char** separator = std::find(argv, end, std::string_view("--"));
+    if (std::find(argv, separator, std::string_view("run")) == separator && separator > argv + 1)
+      separator = end;
+    if (separator != end) run_.command.assign(separator + 1, end);
+    try {
+      app_.parse(static_cast<int>(separator - argv), argv);
+    } catch (const CLI::ExtrasError& problem) {
+      throw UsageError(concat(problem.what(), app_.got_subcommand("run")
+                                                  ? "; put -- before the program"
+                                                  : "; see shimcheck --help"));
+    } catch (const CLI::ParseError& problem) {
+      return app_.exit(problem) == 0 ? kWorks : kWrongUsage;
+    }
+    if (app_.got_subcommand("run")) return shimcheck::run(invocation_, run_);
+    if (separator != end) throw UsageError("only `shimcheck run` takes a program");
+    invocation_.settings = checked_settings(invocation_.environment);
+    return action_ ? action_() : overview(invocation_);
+  }
+
+ private:
+  template <class Options>
+  CLI::App& add_command(const char* name, const char* summary, const char* examples,
+                        int (*command)(const Invocation&, const Options&), const Options& options) {
+    CLI::App& app = *app_.add_subcommand(name, summary)->footer(concat("Examples:\n", examples));
+    app.callback([this, command, &options] {
+      action_ = [this, command, &options] { return command(invocation_, options); };
+    });
+    if (std::string_view(name) != "run") add_json(app);
+    add_settings(app);
+    return app;
+  }
+
+  void add_diagnosing_commands() {
+    CLI::App& scan =
+        add_command("scan", "Say what stops a program, without running it",
+                    "  shimcheck scan ./darknet\n  shimcheck scan ~/miniforge3/envs/old --gpu 12.0",
+                    shimcheck::scan, scan_);
+    scan.add_option("PATH", scan_.path,
+                    "A program, a library, an application's folder or a Python environment")
+        ->required();
+    add_imagined(scan, scan_.imagined);
+
+    CLI::App& explain = add_command(
+        "explain", "List every cuDNN or cuBLAS found, with its verdict",
+        "  shimcheck explain --gpu 6.1 --driver 12.2\n  shimcheck explain --cublas 10.0",
+        shimcheck::explain, explain_);
+    add_generation(explain, explain_.generation);
+    add_imagined(explain, explain_.imagined);
+
+    CLI::App& selftest =
+        add_command("selftest", "Compute through the shim on the GPU, and compare with the CPU",
+                    "  shimcheck selftest\n  shimcheck selftest /opt/app/lib/libcublas.so.10.0",
+                    shimcheck::selftest, selftest_);
+    add_generations(selftest, selftest_.generations, "Test only this");
+    selftest
+        .add_option("LIBRARY,--library", selftest_.library,
+                    "Test this cuDNN or cuBLAS in place of the shim")
+        ->excludes("--generation")
+        ->excludes("--cublas");
+    selftest
+        .add_option("--time-limit", selftest_.seconds, "Seconds for each computation (default 120)")
+        ->check(CLI::Range(1, 86400));
+
+    CLI::App& gpus =
+        add_command("gpus", "Show each GPU's architecture and peak rates",
+                    "  shimcheck gpus\n  shimcheck gpus --gpu 6.0 --sms 56 --clock-mhz 1480",
+                    shimcheck::gpus, gpus_);
+    add_imagined(gpus, gpus_.imagined);
+    gpus.add_option("--sms", gpus_.multiprocessors, "Its number of multiprocessors")
+        ->check(CLI::Range(1, 10000));
+    gpus.add_option("--clock-mhz", gpus_.clock_mhz, "Its boost clock in MHz")
+        ->check(CLI::Range(100, 20000));
+  }
+
+  void add_curing_commands() {
+    CLI::App& run =
+        add_command("run", "Start a program through the shim: run [flags] -- PROGRAM ARGS",
+                    "  shimcheck run -- python3 train.py\n  shimcheck run --report-cc 5.2 "
+                    "--generation 4 -- ./run_app.sh",
+                    shimcheck::run, run_);
+    add_generations(run, run_.generations,
+                    "Preload, and let a name without a version stand for, this");
+
+    CLI::App& bundle = add_command("bundle", "Put the shim inside an application, reversibly",
+                                   "  shimcheck bundle /opt/app --dry-run\n  shimcheck bundle "
+                                   "/opt/app --report-cc 5.2\n  shimcheck bundle /opt/app --undo",
+                                   shimcheck::bundle, bundle_);
+    bundle.add_option("FOLDER", bundle_.folder, "The application's folder")->required();
+    bundle.add_flag("--dry-run", bundle_.dry_run, "Only list the changes");
+    bundle.add_flag("--undo", bundle_.undo, "Restore the folder");
+    bundle
+        .add_option("--program", bundle_.programs,
+                    "The program in it to give a launcher, if one is needed")
+        ->allow_extra_args(false);
+    add_generations(bundle, bundle_.generations, "Also bundle this");
+    add_imagined(bundle, bundle_.imagined);
+
+    CLI::App& warm =
+        add_command("warm", "Compile a program's own PTX ahead of time, in parallel",
+                    "  shimcheck warm ~/miniforge3/envs/old\n  shimcheck warm ./darknet --jobs 4",
+                    shimcheck::warm, warm_);
+    warm.add_option("PATH", warm_.path, "As for scan")->required();
+    warm.add_option("--jobs", warm_.jobs,
+                    "Compilers to run at once (default: one for each core, up to 16)")
+        ->check(CLI::Range(1, 256));
+
+    CLI::App& fetch =
+        add_command("fetch", "Install a cuDNN that fits, with its cuBLAS and NVRTC, for this user",
+                    "  shimcheck fetch\n  shimcheck fetch --gpu 6.1 --driver 12.2 --with conda",
+                    shimcheck::fetch, fetch_);
+    add_generation(fetch, fetch_.generation);
+    add_imagined(fetch, fetch_.imagined);
+    fetch.add_option("--with", fetch_.installer, "pip or conda (default: pip if it is there)")
+        ->check(CLI::IsMember({"pip", "conda"}));
+    fetch.add_flag("--dry-run", fetch_.dry_run, "Only say what would be downloaded");
+    fetch.add_flag("--yes,-y", fetch_.yes, "Do not ask first");
+  }
+
+  void add_json(CLI::App& app) {
+    app.add_flag("--json", invocation_.json, "Print one JSON object");
+  }
+
+  void add_settings(CLI::App& app) {
+    for (const SettingInfo& setting : setting_table()) {
+      const auto take = [this, &setting](const std::string& value) {
+        invocation_.environment.set(setting.variable, value);
+        invocation_.flags[setting.variable] = value;
+      };
+      app.add_option_function<std::string>(setting.flag, take,
+                                           concat(setting.variable, ": ", setting.values))
+          ->group("Settings");
+    }
+  }
+
+  static void add_imagined(CLI::App& app, Imagined& imagined) {
+    app.add_option("--gpu", imagined.gpus, "Imagine a GPU of this compute capability")
+        ->allow_extra_args(app.get_name() == "explain");
+    app.add_option("--driver", imagined.driver, "Imagine a driver for this CUDA version");
+  }
+
+  static void add_generation(CLI::App& app, int& generation) {
+    app.add_option("--generation", generation, "The program's cuDNN (default 7)")
+        ->check(CLI::Range(kFirstGeneration, kLastGeneration));
     app.add_option_function<std::string>(
-           setting.flag,
-           [&environment, &setting](const std::string& value) {
-             environment.set(setting.variable, value);
+           "--cublas",
+           [&generation](const std::string& text) { generation = parse_cublas_generation(text); },
+           "The program's cuBLAS instead, such as 10.0")
+        ->excludes("--generation");
+  }
+
+  static void add_generations(CLI::App& app, std::vector<int>& generations,
+                              const std::string& purpose) {
+    app.add_option_function<std::vector<int>>(
+           "--generation",
+           [&generations](const std::vector<int>& more) {
+             generations.insert(generations.end(), more.begin(), more.end());
            },
-           concat(setting.variable, ": ", setting.values))
-        ->group("Settings");
+           purpose + " cuDNN")
+        ->check(CLI::Range(kFirstGeneration, kLastGeneration))
+        ->allow_extra_args(false);
+    app.add_option_function<std::string>(
+        "--cublas",
+        [&generations](const std::string& text) {
+          generations.push_back(parse_cublas_generation(text));
+        },
+        purpose + " cuBLAS, such as 10.0");
   }
-}
 
-int dispatch(int argc, char** argv) {
-  Invocation invocation{Environment::current(), {}, false};
-  CLI::App app("Checks and starts programs that need an older cuDNN than this GPU can use.",
-               "shimcheck");
-  app.footer(kExamples)->require_subcommand(0, 1);
-  app.set_version_flag("--version", "shimcheck " PROJECT_VERSION);
-  const auto generations = CLI::Range(kFirstGeneration, kLastGeneration);
-
-  ExplainOptions explain_options;
-  CLI::App* explain_command =
-      app.add_subcommand("explain", "List every cuDNN found, with its verdict");
-  explain_command
-      ->add_option("--generation", explain_options.generation, "The program's cuDNN (default 7)")
-      ->check(generations);
-  explain_command->add_option("--gpu", explain_options.imagined.gpus,
-                              "Imagine a GPU of this compute capability");
-  explain_command->add_option("--driver", explain_options.imagined.driver,
-                              "Imagine a driver for this CUDA version");
-
-  explain_command
-      ->add_option_function<std::string>(
-          "--cublas",
-          [&](const std::string& text) {
-            explain_options.generation = parse_cublas_generation(text);
-          },
-          "Explain the choice for this cuBLAS instead, such as 10.0")
-      ->excludes("--generation");
-
-  RunOptions run_options;
-  CLI::App* run_command =
-      app.add_subcommand("run", "Start a program through the shim: run [flags] -- PROGRAM ARGS");
-  run_command
-      ->add_option("--generation", run_options.generations,
-                   "Preload this cuDNN, and let libcudnn.so stand for it")
-      ->check(generations)
-      ->allow_extra_args(false);
-  std::string run_cublas;
-  run_command->add_option("--cublas", run_cublas, "The same for cuBLAS, such as 10.0");
-
-  for (CLI::App* report : {&app, explain_command})
-    report->add_flag("--json", invocation.json, "Print one JSON object");
-  for (CLI::App* command : {&app, explain_command, run_command})
-    add_setting_flags(*command, invocation.environment);
-
-  // What follows "--" belongs to the program, whatever it looks like.
-  char** const end = argv + argc;
-  char** const separator = std::find(argv, end, std::string_view("--"));
-  if (separator != end) run_options.command.assign(separator + 1, end);
-  try {
-    app.parse(static_cast<int>(separator - argv), argv);
-  } catch (const CLI::ExtrasError& problem) {
-    throw UsageError(concat(
-        problem.what(), *run_command ? "; put -- before the program" : "; see shimcheck --help"));
-  } catch (const CLI::ParseError& problem) {
-    return app.exit(problem) == 0 ? kWorks : kWrongUsage;
-  }
-  if (!run_cublas.empty()) run_options.generations.push_back(parse_cublas_generation(run_cublas));
-  if (*run_command) return run(invocation, run_options);
-  invocation.settings = checked_settings(invocation.environment);
-  if (separator != end) throw UsageError("only `shimcheck run` takes a program");
-  return *explain_command ? explain(invocation, explain_options) : overview(invocation);
-}
+  CLI::App app_{"Checks and starts programs that need an older cuDNN than this GPU can use.",
+                "shimcheck"};
+  Invocation invocation_{Environment::current()};
+  std::function<int()> action_;
+  ScanOptions scan_;
+  ExplainOptions explain_;
+  SelftestOptions selftest_;
+  GpusOptions gpus_;
+  RunOptions run_;
+  BundleOptions bundle_;
+  WarmOptions warm_;
+  FetchOptions fetch_;
+};
 
 }  // namespace
 }  // namespace cudnn_shim::shimcheck
 
 int main(int argc, char** argv) {
   try {
-    return cudnn_shim::shimcheck::dispatch(argc, argv);
+    return cudnn_shim::shimcheck::CommandLine(argc > 0 ? argv[0] : "shimcheck").run(argc, argv);
   } catch (const std::exception& problem) {
     std::cerr << "shimcheck: " << problem.what() << '\n';
     return cudnn_shim::shimcheck::kWrongUsage;

@@ -3,6 +3,7 @@
 
 #include "capability/advice.h"
 #include "shimcheck/report.h"
+#include "shimcheck/terminal.h"
 #include "symbols/libraries.h"
 
 namespace cudnn_shim::shimcheck {
@@ -65,8 +66,11 @@ int overview(const Invocation& invocation) {
         machine.gpus.empty()
             ? "will not work, for want of a GPU"
             : "will not work, for want of a cuDNN that fits (`shimcheck explain` says why)";
-    std::cout << "Verdict: " << (works ? "works" : failure) << '\n'
+    std::cout << "Verdict: "
+              << (works ? painted(Tone::kGood, "works") : painted(Tone::kBad, failure)) << '\n'
               << text_of(report["next_step"]) << '\n';
+    if (!report["pip_packages"].empty())
+      std::cout << "Or have it done, for this user alone: " << invocation.self << " fetch\n";
   }
   return works ? kWorks : kWillNotWork;
 }

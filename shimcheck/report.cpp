@@ -2,6 +2,8 @@
 
 #include <iostream>
 
+#include "shimcheck/terminal.h"
+
 namespace cudnn_shim::shimcheck {
 
 Discovery discover_for_new_process(const Invocation& invocation, Family family) {
@@ -41,6 +43,17 @@ void print_machine(const Json& report) {
   std::cout << "Driver:  "
             << (report["driver"].is_null() ? "none" : "supports CUDA " + text_of(report["driver"]))
             << '\n';
+}
+
+void print_verdict(const Json& report) {
+  const std::string verdict = report["verdict"];
+  const Tone tone = verdict == "works"        ? Tone::kGood
+                    : verdict == "needs-shim" ? Tone::kCaution
+                                              : Tone::kBad;
+  std::cout << "Verdict: " << painted(tone, verdict) << '\n'
+            << text_of(report["next_step"]) << '\n';
+  if (report.contains("command") && !report["command"].is_null())
+    std::cout << "  " << text_of(report["command"]) << '\n';
 }
 
 // A path need not be valid UTF-8.

@@ -21,6 +21,8 @@ Json generation_to_json(int generation);
 Json chosen_to_json(const Decision& decision);
 
 void print_machine(const Json& report);
+// The last lines of a report: its `verdict`, its `next_step`, and any `command`.
+void print_verdict(const Json& report);
 void print_json(const Json& report);
 
 // A value without its quotes, or `otherwise` for null.

@@ -104,6 +104,13 @@ constexpr SettingInfo kSettings[] = {
 
 }  // namespace
 
+std::string Settings::standalone_value(std::string_view variable, const std::string& given) const {
+  if (variable == "CUDNN_SHIM_BACKEND") return backend_path + backend_version;
+  if (variable == kCublasVariable) return cublas_path + cublas_version;
+  if (variable == "CUDNN_SHIM_SEARCH") return join(search, ":");
+  return variable == "CUDNN_SHIM_LOG_FILE" ? log_file : given;
+}
+
 Settings Settings::for_cublas() const {
   Settings settings = *this;
   // The cuBLAS that goes with a named cuDNN usually lies beside it.

@@ -41,6 +41,8 @@ struct Settings {
   std::vector<std::string> warnings;
 
   bool names_backend() const { return !backend_path.empty() || !backend_version.empty(); }
+  // The value that was given for the variable, with its paths made absolute.
+  std::string standalone_value(std::string_view variable, const std::string& given) const;
   // The same settings, with the named cuBLAS as the backend.
   Settings for_cublas() const;
 };

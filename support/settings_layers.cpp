@@ -73,17 +73,9 @@ class Layers {
     } else if (counts) {
       settings_.notes.push_back(concat(setting.variable, "=", entry.value, " is from ", place));
       if (!entry.program.empty())
-        settings_.for_this_program[setting.variable] = from_anywhere(entry);
+        settings_.for_this_program[setting.variable] =
+            settings_.standalone_value(setting.variable, entry.value);
     }
-  }
-
-  // The value with its paths made absolute.
-  std::string from_anywhere(const SettingsFile::Entry& entry) const {
-    const std::string_view key = entry.setting->key;
-    if (key == "backend") return settings_.backend_path + settings_.backend_version;
-    if (key == "cublas_backend") return settings_.cublas_path + settings_.cublas_version;
-    if (key == "search") return join(settings_.search, ":");
-    return key == "log_file" ? settings_.log_file : entry.value;
   }
 
   const Program& program_;

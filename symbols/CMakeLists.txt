@@ -1,4 +1,4 @@
-add_library(symbols STATIC cublas/status.cpp libraries.cpp status.cpp table.cpp)
+add_library(symbols STATIC client.cpp cublas/status.cpp libraries.cpp status.cpp table.cpp)
 target_link_libraries(symbols PUBLIC ${CMAKE_DL_LIBS})
 
 add_executable(write_version_script write_version_script.cpp)

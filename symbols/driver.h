@@ -26,7 +26,7 @@ enum : int {
 }
 
 namespace device_attribute {
-enum : int { kCapabilityMajor = 75, kCapabilityMinor = 76 };
+enum : int { kClockKhz = 13, kMultiprocessors = 16, kCapabilityMajor = 75, kCapabilityMinor = 76 };
 }
 
 // A device address is a 64-bit integer to the driver and a pointer to cuDNN. Both travel alike.
@@ -41,6 +41,8 @@ enum : int { kCapabilityMajor = 75, kCapabilityMinor = 76 };
   X(cuCtxGetCurrent, Context* context)                                 \
   X(cuCtxSetCurrent, Context context)                                  \
   X(cuCtxGetDevice, int* device)                                       \
+  X(cuModuleLoadData, void** module, const void* image)                \
+  X(cuModuleUnload, void* module)                                      \
   X(cuStreamSynchronize, Stream stream)                                \
   X(cuMemAlloc_v2, void** address, std::size_t bytes)                  \
   X(cuMemFree_v2, void* address)                                       \

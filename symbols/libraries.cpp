@@ -118,6 +118,16 @@ std::string_view part_name(Part part, int generation) {
   return {};
 }
 
+bool is_nvidia_library(std::string_view file_name) {
+  constexpr std::string_view kStems[] = {
+      "libcuda.",    "libcudart",    "libcudnn",    "libcublas",  "libcufft",   "libcurand",
+      "libcusolver", "libcusparse",  "libcutensor", "libcupti",   "libcufile",  "libnccl",
+      "libnpp",      "libnvblas",    "libnvgraph",  "libnvidia-", "libnvinfer", "libnvjpeg",
+      "libnvrtc",    "libnvJitLink", "libnvshmem",  "libnvvm",    "libcuinj",   "libaccinj"};
+  return std::any_of(std::begin(kStems), std::end(kStems),
+                     [file_name](std::string_view stem) { return file_name.starts_with(stem); });
+}
+
 std::optional<LibraryName> parse_library_name(std::string_view file_name) {
   LibraryName name;
   if (file_name.starts_with(file_prefix(Family::kCublas))) name.family = Family::kCublas;

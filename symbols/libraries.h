@@ -84,6 +84,9 @@ int generation_of_soname(std::string_view soname);
 std::span<const std::string_view> parts_of(int generation);
 std::string_view part_name(Part part, int generation);
 
+// Only their names tell NVIDIA's libraries from those that are merely built with CUDA.
+bool is_nvidia_library(std::string_view file_name);
+
 // What a file's name says of it.
 struct LibraryName {
   Family family = Family::kCudnn;

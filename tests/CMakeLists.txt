@@ -2,10 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 set(TESTS_DIR ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(reference STATIC reference/array.cpp reference/normalization.cpp reference/rnn.cpp
-  reference/windows.cpp)
-
-# Test code compiles several times faster unoptimized. The reference above does the arithmetic.
+# Test code compiles several times faster unoptimized. reference/ does the arithmetic.
 add_compile_options(-O0)
 add_subdirectory(fakes)
 add_subdirectory(hosts)

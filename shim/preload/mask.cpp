@@ -2,20 +2,12 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
-
 #include "capability/masking.h"
 #include "shim/preload/common.h"
+#include "symbols/libraries.h"
 
 namespace cudnn_shim::preload {
 namespace {
-
-// By name, since only the owners' names tell them from a program that is merely built with CUDA.
-constexpr std::string_view kNvidiaLibraries[] = {
-    "libcuda.",   "libcudart",   "libcudnn",    "libcublas",    "libcufft",
-    "libcurand",  "libcusolver", "libcusparse", "libcutensor",  "libcupti",
-    "libcufile",  "libnccl",     "libnpp",      "libnvblas",    "libnvidia-",
-    "libnvinfer", "libnvjpeg",   "libnvrtc",    "libnvJitLink", "libnvshmem"};
 
 struct Decision {
   const void* file_base;
@@ -51,10 +43,7 @@ Version decide(const Path& caller, Version truth) {
 }  // namespace
 
 bool must_see_truth(const Path& caller) {
-  const std::string name = caller.filename();
-  const auto is_named = [&name](std::string_view prefix) { return name.starts_with(prefix); };
-  return std::any_of(std::begin(kNvidiaLibraries), std::end(kNvidiaLibraries), is_named) ||
-         is_shim(caller);
+  return is_nvidia_library(caller.filename().string()) || is_shim(caller);
 }
 
 Version capability_shown_to(const void* return_address, Version truth) {

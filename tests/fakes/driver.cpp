@@ -2,6 +2,7 @@
 //   FAKE_CUDA_GPUS       capabilities such as "6.1,9.0"; "none" for no GPU (default "9.0")
 //   FAKE_CUDA_VERSION    what cuDriverGetVersion gives (default 13000)
 //   FAKE_CUDA_INIT       what cuInit returns (default 0)
+//   FAKE_CUDA_COMPILE    what loading a module returns (default 0)
 //   FAKE_CUDA_NO_POOLS   if set, stream-ordered allocation is not supported
 #include "symbols/driver.h"
 
@@ -11,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "support/file_descriptor.h"
 #include "support/text.h"
 #include "support/version.h"
 
@@ -78,6 +80,10 @@ int cuDeviceGetName(char* name, int length, int /*device*/) {
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
   const Version capability = gpus().at(static_cast<size_t>(device));
+  if (attribute == device_attribute::kMultiprocessors || attribute == device_attribute::kClockKhz) {
+    *value = attribute == device_attribute::kClockKhz ? 1'500'000 : 100;
+    return 0;
+  }
   if (attribute != device_attribute::kCapabilityMajor &&
       attribute != device_attribute::kCapabilityMinor)
     return driver_result::kNotSupported;
@@ -117,6 +123,18 @@ int cuCtxGetDevice(int* device) {
   *device = static_cast<int>(reinterpret_cast<std::intptr_t>(current_context) - 1);
   return current_context != nullptr ? 0 : kInvalidDevice;
 }
+
+// Leaves a file in the cache for each module, as a compilation does.
+int cuModuleLoadData(void** module, const void* image) {
+  if (std::memcmp(image, "\x50\xED\x55\xBA", 4) != 0) return driver_result::kNotSupported;
+  std::string name = concat(variable("CUDA_CACHE_PATH", ""), "/XXXXXX");
+  const FileDescriptor entry(mkstemp(name.data()));
+  *module = nullptr;
+  return write(entry.get(), image, 16) == 16 ? number("FAKE_CUDA_COMPILE", "0")
+                                             : driver_result::kNotSupported;
+}
+
+int cuModuleUnload(void* /*module*/) { return 0; }
 
 int cuStreamSynchronize(Stream /*stream*/) { return 0; }
 

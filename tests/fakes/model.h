@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "reference/windows.h"
 #include "symbols/function_id.h"
-#include "tests/reference/windows.h"
 
 namespace cudnn_shim::model {
 

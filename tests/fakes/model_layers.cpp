@@ -1,8 +1,8 @@
 // Whatever the model does not compute is refused, never skipped.
 #include <algorithm>
 
+#include "reference/normalization.h"
 #include "tests/fakes/model.h"
-#include "tests/reference/normalization.h"
 
 namespace cudnn_shim::model {
 namespace {

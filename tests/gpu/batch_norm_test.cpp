@@ -1,6 +1,6 @@
+#include "reference/normalization.h"
 #include "tests/harness/devices.h"
 #include "tests/harness/host.h"
-#include "tests/reference/normalization.h"
 
 namespace cudnn_shim::test {
 namespace {

@@ -1,8 +1,8 @@
 // One recurrent network with its data, driven through the older interface and checked.
 #pragma once
 
+#include "reference/rnn.h"
 #include "tests/harness/host.h"
-#include "tests/reference/rnn.h"
 
 namespace cudnn_shim::test {
 

@@ -1,24 +1,23 @@
 #include "tests/harness/blas_client.h"
 
-#include "symbols/table.h"
+#include "symbols/libraries.h"
 
 namespace cudnn_shim::cublas {
+namespace {
 
-Client::Client(int generation, const test::Path& folder) {
-  const std::vector<std::string> sonames = sonames_of(generation);
-  // cuBLASLt first, for the main library to find.
-  for (auto soname = sonames.rbegin(); soname != sonames.rend(); ++soname) {
-    libraries_.push_back(dlopen(
-        ((folder.empty() ? test::shim_folder(generation) : folder) / *soname).c_str(), RTLD_NOW));
-    if (libraries_.back() == nullptr) throw std::runtime_error(dlerror());
-  }
+// cuBLASLt first, for the main library to find.
+std::vector<test::Path> files_in(const test::Path& folder, int generation) {
+  std::vector<test::Path> files;
+  for (const std::string& soname : sonames_of(generation))
+    files.insert(files.begin(), folder / soname);
+  return files;
 }
 
-void* Client::address_of(FunctionId id) const {
-  for (void* library : libraries_) {
-    if (void* address = dlsym(library, row_of(id).name)) return address;
-  }
-  throw std::runtime_error(std::string("no ") + row_of(id).name);
+}  // namespace
+
+Client::Client(int generation, const test::Path& folder)
+    : OpenedLibrary(generation,
+                    files_in(folder.empty() ? test::shim_folder(generation) : folder, generation)) {
 }
 
 }  // namespace cudnn_shim::cublas

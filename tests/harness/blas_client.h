@@ -3,8 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include "symbols/client.h"
 #include "symbols/cublas/types.h"
-#include "symbols/function_id.h"
 #include "tests/harness/files.h"
 
 #define EXPECT_BLAS_OK(call) EXPECT_EQ(call, ::cudnn_shim::cublas::Status::kSuccess)
@@ -12,13 +12,10 @@
 
 namespace cudnn_shim::cublas {
 
-class Client {
+class Client : public OpenedLibrary {
  public:
   // The shims of that generation, unless another folder is given.
   explicit Client(int generation, const test::Path& folder = {});
-
-  // Throws if the library lacks it.
-  void* address_of(FunctionId id) const;
 
 #define CUBLAS_FUNCTION(name, first, route, result, ...)                                           \
   result name(ROW_PARAMETERS(__VA_ARGS__)) const {                                                 \
@@ -26,9 +23,6 @@ class Client {
         ROW_ARGUMENTS(__VA_ARGS__));                                                               \
   }
 #include "symbols/cublas/functions.def"
-
- private:
-  std::vector<void*> libraries_;
 };
 
 }  // namespace cudnn_shim::cublas

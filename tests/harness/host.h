@@ -3,8 +3,8 @@
 
 #include <random>
 
+#include "reference/windows.h"
 #include "tests/harness/client.h"
-#include "tests/reference/windows.h"
 
 namespace cudnn_shim::test {
 
@@ -38,7 +38,7 @@ class Host : public Client {
   ~Host();
 
   template <class Descriptor>
-  Descriptor create(Status (Client::*make)(Descriptor*) const) const {
+  Descriptor create(Status (CudnnClient::*make)(Descriptor*) const) const {
     Descriptor made = nullptr;
     must((this->*make)(&made));
     return made;

@@ -1,4 +1,4 @@
-#include "tests/reference/windows.h"
+#include "reference/windows.h"
 
 #include <limits>
 

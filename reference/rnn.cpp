@@ -1,4 +1,4 @@
-#include "tests/reference/rnn.h"
+#include "reference/rnn.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // The forward pass of a recurrent network on the CPU. Tests get gradients from it by differences.
 #pragma once
 
-#include "tests/reference/array.h"
+#include "reference/array.h"
 
 namespace cudnn_shim::reference {
 

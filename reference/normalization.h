@@ -1,7 +1,7 @@
 // Batch normalization and softmax on the CPU. Parameters are broadcast, which covers both modes.
 #pragma once
 
-#include "tests/reference/array.h"
+#include "reference/array.h"
 
 namespace cudnn_shim::reference {
 

@@ -1,7 +1,7 @@
 // Convolution and max pooling on the CPU, in any number of dimensions.
 #pragma once
 
-#include "tests/reference/array.h"
+#include "reference/array.h"
 
 namespace cudnn_shim::reference {
 

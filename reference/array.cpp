@@ -1,4 +1,4 @@
-#include "tests/reference/array.h"
+#include "reference/array.h"
 
 #include <cmath>
 #include <limits>

@@ -1,4 +1,4 @@
-#include "tests/reference/normalization.h"
+#include "reference/normalization.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,38 @@
+// The record of what `bundle` does to a folder. It is written before any of that is done.
+#pragma once
+
+#include "capability/binary_file.h"
+#include "support/environment.h"
+
+namespace cudnn_shim::shimcheck {
+
+inline constexpr const char* kBundleFolder = ".cudnn-shim";
+
+// Its paths are relative to the bundled folder.
+struct Manifest {
+  static constexpr int kFormat = 1;
+
+  struct File {
+    Path path;
+    Path original;       // where what was there is kept; empty if there was nothing
+    std::string digest;  // of what we put there
+    Path source;         // for a library, its place in our installation
+  };
+
+  // What was asked for.
+  Environment::Variables settings;
+  std::vector<std::string> programs;
+  std::vector<int> generations;
+
+  std::vector<Path> folders;  // that we made, parents first
+  std::vector<File> files;
+
+  std::string text() const;
+  // Throws BadFile.
+  static Manifest parse(const std::string& text);
+};
+
+// Tells our file from one that has been changed since. It is no defence against forgery.
+std::string digest_of(const std::string& bytes);
+
+}  // namespace cudnn_shim::shimcheck

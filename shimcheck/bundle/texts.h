@@ -1,0 +1,23 @@
+// The files that `bundle` writes itself.
+#pragma once
+
+#include "capability/binary_file.h"
+#include "support/environment.h"
+
+namespace cudnn_shim::shimcheck {
+
+// `settings` is by variable. A relative folder in `search` starts at the file's own.
+std::string settings_file_text(const Environment::Variables& settings,
+                               const std::vector<Path>& search);
+
+struct Launch {
+  Path program;                     // beside the launcher
+  Path libraries;                   // from the launcher's folder
+  std::vector<Path> preloads;       // below `libraries`
+  std::vector<Path> library_path;   // likewise
+  Environment::Variables defaults;  // unless the user has set them
+};
+
+std::string launcher_text(const Launch& launch);
+
+}  // namespace cudnn_shim::shimcheck

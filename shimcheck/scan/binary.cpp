@@ -1,0 +1,129 @@
+#include "shimcheck/scan/binary.h"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "symbols/table.h"
+
+namespace cudnn_shim::shimcheck {
+namespace {
+
+constexpr std::uint64_t kChunk = 1U << 20U;
+constexpr std::uint64_t kLongestText = 256;
+
+// Calls back with each text in the section from where `start` occurs in it, and whether that is the
+// text's beginning. In pieces, because the section may be hundreds of megabytes.
+void find_texts(const ElfFile& file, std::string_view section_name,
+                std::initializer_list<std::string_view> starts,
+                const std::function<void(std::string_view text, bool is_whole)>& found) {
+  const Elf64_Shdr* section = file.section(section_name);
+  if (section == nullptr || section->sh_type == SHT_NOBITS) return;
+  char before = '\0';
+  for (std::uint64_t done = 0; done < section->sh_size; done += kChunk) {
+    const std::string bytes = file.file().read_bytes(
+        section->sh_offset + done, std::min(kChunk + kLongestText, section->sh_size - done));
+    for (const std::string_view start : starts) {
+      for (std::size_t at = 0; at < std::min<std::size_t>(kChunk, bytes.size()); ++at) {
+        const void* hit = memmem(bytes.data() + at, bytes.size() - at, start.data(), start.size());
+        if (hit == nullptr) break;
+        at = static_cast<std::size_t>(static_cast<const char*>(hit) - bytes.data());
+        if (at < kChunk)
+          found(text_at(bytes, at).substr(0, kLongestText),
+                (at == 0 ? before : bytes[at - 1]) == '\0');
+      }
+    }
+    before = bytes[std::min<std::size_t>(kChunk, bytes.size()) - 1];
+  }
+}
+
+bool is_known_function(std::string_view name) {
+  static const std::set<std::string_view> names = [] {
+    std::set<std::string_view> all;
+    for (const FunctionRow& row : function_table()) all.insert(row.name);
+    return all;
+  }();
+  return names.contains(name);
+}
+
+bool is_function_of(std::string_view prefix, const std::string& name) {
+  return name.size() > prefix.size() && name.starts_with(prefix) && name[prefix.size()] >= 'A' &&
+         name[prefix.size()] <= 'Z';
+}
+
+// A file that defines the functions either holds the library, or holds stubs that look the same
+// names up, as TensorFlow does. A stripped one still has texts that only the library uses.
+void note_built_in(const ElfFile& file, const char* creator, bool has_inner_texts,
+                   Mentions& mentions) {
+  bool defines = file.exports(creator);
+  if (!defines && mentions.imports.empty())
+    find_texts(file, ".strtab", {creator}, [&](std::string_view text, bool is_whole) {
+      defines = defines || (is_whole && text == creator);
+    });
+  mentions.is_built_in = mentions.imports.empty() &&
+                         (has_inner_texts || (defines && !mentions.functions.contains(creator)));
+  if (mentions.is_built_in) mentions = {{}, {}, {}, true};
+}
+
+void note_mentions(const ElfFile& file, Binary& binary) {
+  bool can_look_up = false;
+  for (const std::string& name : file.imported_names()) {
+    if (is_function_of("cudnn", name)) binary.cudnn.imports.insert(name);
+    if (is_function_of("cublas", name)) binary.cublas.imports.insert(name);
+    can_look_up = can_look_up || name == "dlopen" || name == "dlsym";
+  }
+  bool has_cudnn_texts = false;
+  bool has_cublas_texts = false;
+  const bool has_kernels = !binary.modules.empty();
+  if (can_look_up || has_kernels) {
+    find_texts(
+        file, ".rodata",
+        {"cudnn", "cublas", "libcudnn", "libcublas", "CUDNN_LOGDEST_DBG", "CUBLAS_LOGDEST_DBG"},
+        [&](std::string_view text, bool is_whole) {
+          has_cudnn_texts =
+              has_cudnn_texts || text == "CUDNN_LOGDEST_DBG" || text.starts_with("cudnn6detail");
+          has_cublas_texts = has_cublas_texts || text == "CUBLAS_LOGDEST_DBG";
+          Mentions& mentions = text.starts_with("cudnn") || text.starts_with("libcudnn")
+                                   ? binary.cudnn
+                                   : binary.cublas;
+          if (can_look_up && is_whole && is_known_function(text)) mentions.functions.emplace(text);
+          if (can_look_up && parse_library_name(text)) mentions.libraries.emplace(text);
+        });
+  }
+  note_built_in(file, "cudnnCreate", has_cudnn_texts && has_kernels, binary.cudnn);
+  note_built_in(file, "cublasCreate_v2", has_cublas_texts && has_kernels, binary.cublas);
+  // A linked program's error messages name the functions too.
+  for (Mentions* mentions : {&binary.cudnn, &binary.cublas}) {
+    if (!mentions->imports.empty()) mentions->functions.clear();
+  }
+}
+
+}  // namespace
+
+bool Binary::uses_cuda() const {
+  const auto is_mentioned = [](const Mentions& m) {
+    return !m.functions.empty() || !m.libraries.empty();
+  };
+  return !modules.empty() || is_mentioned(cudnn) || is_mentioned(cublas) ||
+         std::any_of(linkage.needed.begin(), linkage.needed.end(), is_nvidia_library);
+}
+
+Binary read_binary(const Path& path) {
+  const ElfFile file(path);
+  Binary binary;
+  binary.path = path;
+  binary.linkage = file.linkage();
+  binary.is_program = file.section(".interp") != nullptr && binary.linkage.soname.empty();
+  binary.is_nvidias = is_nvidia_library(binary.linkage.soname.empty() ? path.filename().string()
+                                                                      : binary.linkage.soname) &&
+                      !binary.is_program;
+  binary.is_shim = file.exports(kShimMarker);
+  if (binary.is_shim || parse_library_name(binary.linkage.soname)) return binary;
+  binary.modules = read_modules(file);
+  std::erase_if(binary.modules,
+                [](const Module& module) { return module.is_empty || module.images.empty(); });
+  if (!binary.is_nvidias) note_mentions(file, binary);
+  return binary;
+}
+
+}  // namespace cudnn_shim::shimcheck

@@ -1,0 +1,30 @@
+// What stands between a program and this machine, layer by layer.
+#pragma once
+
+#include "capability/selection.h"
+#include "shimcheck/scan/survey.h"
+
+namespace cudnn_shim::shimcheck {
+
+struct Finding {
+  // In rising order of concern.
+  enum class Severity { kNote, kWarning, kNeedsShim, kCannotHelp };
+
+  std::string layer;
+  Severity severity;
+  Path file;  // may be empty
+  std::string message;
+};
+
+struct Diagnosis {
+  std::vector<Finding> findings;
+  // For each generation in use that the shim would have to serve: its choice.
+  std::map<int, Decision> decisions;
+  // Those generations whose own files are missing or do not fit.
+  std::set<int> failing;
+  bool needs_compiling = false;
+};
+
+Diagnosis diagnose(const Survey& survey, const Machine& machine, const Settings& settings);
+
+}  // namespace cudnn_shim::shimcheck

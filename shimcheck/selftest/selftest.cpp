@@ -1,0 +1,197 @@
+// `shimcheck selftest`: runs the checks through each shim, or on a program's own library.
+#include <deque>
+#include <iomanip>
+#include <iostream>
+#include <sstream>
+
+#include "capability/installation.h"
+#include "capability/replacement.h"
+#include "shimcheck/child.h"
+#include "shimcheck/layout.h"
+#include "shimcheck/report.h"
+#include "shimcheck/selftest/checks.h"
+#include "shimcheck/terminal.h"
+
+namespace cudnn_shim::shimcheck {
+namespace {
+
+// What the user allows with tf32 or fp16.
+constexpr double kTradedTolerance = 5e-3;
+
+struct Subject {
+  int generation;
+  std::vector<Path> files;  // to open in order; the last is the library itself
+  int gpu = 0;
+};
+
+Subject own_library(const Path& path) {
+  const Path file = std::filesystem::absolute(path);
+  try {
+    const std::string soname = ElfFile(file).linkage().soname;
+    const auto name = parse_library_name(soname);
+    if (!name || name->generation == 0 || !name->part.empty())
+      throw BadFile("is not the main library of cuDNN or cuBLAS");
+    // Its parts find each other by name, so those beside it are loaded first.
+    for (const Installation& installation : installations_in(file.parent_path(), name->family)) {
+      if (!installation.contains(file)) continue;
+      Subject subject{name->generation, installation.parts};
+      subject.files.push_back(file);
+      return subject;
+    }
+    return {name->generation, {file}};
+  } catch (const BadFile& problem) {
+    throw UsageError(concat(path, " ", problem.what(),
+                            "; give a file such as libcudnn.so.7 or libcublas.so.10.0"));
+  }
+}
+
+std::vector<Subject> subjects_for(const SelftestOptions& options) {
+  if (!options.library.empty()) return {own_library(options.library)};
+  std::vector<Subject> subjects;
+  for (const int generation : options.generations.empty() ? all_generations() : options.generations)
+    subjects.push_back(
+        {generation, {installed_file(shim_file(generation, main_soname(generation)))}});
+  return subjects;
+}
+
+// One line for each check: its error, or "!" and what went wrong.
+void run_checks(const Subject& subject, const std::deque<const Check*>& checks,
+                const Environment& environment, const Child::Report& report) {
+  for (const auto& [name, value] : environment.variables()) setenv(name.c_str(), value.c_str(), 1);
+  for (const Check* check : checks) {
+    try {
+      Device device(subject.gpu);
+      std::ostringstream error;
+      error << check->run(CudnnClient(subject.generation, subject.files), device);
+      report(error.str());
+    } catch (const std::exception& problem) {
+      report(concat("!", problem.what()));
+      return;  // a failed kernel spoils the context for those that follow
+    }
+  }
+}
+
+class Tester {
+ public:
+  Tester(const Invocation& invocation, int seconds)
+      : invocation_(invocation),
+        seconds_(seconds),
+        tolerance_(invocation.settings.math == MathSetting::kExact ? kFloatTolerance
+                                                                   : kTradedTolerance) {}
+
+  void test(const Subject& subject, Json& results) {
+    std::deque<const Check*> left;
+    for (const Check& check :
+         family_of(subject.generation) == Family::kCudnn ? cudnn_checks() : cublas_checks()) {
+      if (subject.generation >= check.first_generation) left.push_back(&check);
+    }
+    const auto note = [&](const char* outcome, const Json& error, const std::string& detail) {
+      results.push_back({{"library", name_of(family_of(subject.generation))},
+                         {"generation", generation_to_json(subject.generation)},
+                         {"path", subject.files.back().string()},
+                         {"gpu", subject.gpu},
+                         {"check", left.front()->name},
+                         {"outcome", outcome},
+                         {"error", error},
+                         {"detail", detail.empty() ? Json() : Json(detail)}});
+      left.pop_front();
+    };
+    while (!left.empty()) {
+      Child child([&](const Child::Report& report) {
+        run_checks(subject, left, invocation_.environment, report);
+      });
+      for (bool goes_on = true; goes_on && !left.empty();) {
+        const auto line =
+            await(child, concat(library_text(subject.generation), ": ", left.front()->name));
+        goes_on = line && !line->starts_with('!');
+        if (goes_on) {
+          const double error = std::strtod(line->c_str(), nullptr);
+          note(error <= tolerance_ ? "passed" : "wrong", error,
+               error <= tolerance_ ? "" : "a wrong result with a success status");
+        } else if (line) {
+          note("failed", nullptr, line->substr(1));
+        } else if (child.has_ended()) {
+          note("crashed", nullptr, child.finish());
+        } else {
+          note("timed-out", nullptr,
+               concat("no result in ", seconds_,
+                      " s; it hangs, or is compiling PTX. --time-limit allows more"));
+          while (!left.empty()) note("not-run", nullptr, "");
+        }
+      }
+    }
+  }
+
+ private:
+  std::optional<std::string> await(Child& child, const std::string& doing) {
+    for (int waited = 0; waited < seconds_ && !child.has_ended(); ++waited) {
+      progress_.show(concat("Testing ", doing, waited > 0 ? concat(" (", waited, " s)") : ""));
+      if (auto line = child.next_line(std::chrono::seconds(1))) return line;
+    }
+    return std::nullopt;
+  }
+
+  const Invocation& invocation_;
+  int seconds_;
+  double tolerance_;
+  Progress progress_;
+};
+
+void print_text(const Json& report) {
+  print_machine(report);
+  std::cout << "\nErrors are fractions of the result's norm.\n";
+  for (const Json& result : report["results"]) {
+    std::cout << std::left
+              << (report["gpus"].size() > 1 ? concat("GPU ", text_of(result["gpu"]), "  ") : "")
+              << std::setw(13) << text_of(result["library"]) + " " + text_of(result["generation"])
+              << std::setw(23) << text_of(result["check"])
+              << painted(result["outcome"] == "passed" ? Tone::kGood : Tone::kBad,
+                         result["outcome"]);
+    if (!result["error"].is_null())
+      std::cout << "  " << std::scientific << std::setprecision(1) << result["error"].get<double>();
+    std::cout << (result["detail"].is_null() ? "" : "  " + text_of(result["detail"])) << '\n';
+  }
+  print_verdict(report);
+}
+
+}  // namespace
+
+int selftest(const Invocation& invocation, const SelftestOptions& options) {
+  const std::vector<Subject> subjects = subjects_for(options);
+  const Machine machine = probe_machine_in_child();
+  Json report = start_report(machine);
+  Json results = Json::array();
+  for (const int gpu : machine.one_of_each_kind()) {
+    Tester tester(invocation, options.seconds);
+    for (Subject subject : subjects) {
+      subject.gpu = gpu;
+      tester.test(subject, results);
+    }
+  }
+  const bool works = !results.empty() &&
+                     std::all_of(results.begin(), results.end(),
+                                 [](const Json& result) { return result["outcome"] == "passed"; });
+  report["results"] = std::move(results);
+  report["verdict"] = works ? "works" : "will-not-work";
+  const bool is_own = !options.library.empty();
+  if (machine.gpus.empty()) {
+    report["next_step"] = "Cure this first: " + machine.problem;
+  } else if (works == is_own) {
+    report["next_step"] =
+        works
+            ? "This library needs no shim for these computations"
+            : concat("To see which libraries were chosen, and why: ", invocation.self, " explain");
+  } else {
+    report["next_step"] =
+        concat("Start your program with: ", invocation.self, " run -- PROGRAM ARGS");
+  }
+
+  if (invocation.json) {
+    print_json(report);
+  } else {
+    print_text(report);
+  }
+  return works ? kWorks : kWillNotWork;
+}
+
+}  // namespace cudnn_shim::shimcheck

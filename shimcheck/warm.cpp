@@ -1,0 +1,177 @@
+// `shimcheck warm`: has the driver compile a program's PTX now, on every core, and keep the result.
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <iostream>
+#include <list>
+
+#include "shimcheck/child.h"
+#include "shimcheck/compile_cache.h"
+#include "shimcheck/gpu_context.h"
+#include "shimcheck/report.h"
+#include "shimcheck/scan/survey.h"
+#include "shimcheck/shared_memory.h"
+#include "shimcheck/terminal.h"
+
+namespace cudnn_shim::shimcheck {
+namespace {
+
+// Each worker takes some hundred megabytes of the GPU's memory, and gigabytes of the host's at
+// times.
+constexpr int kMostWorkersUnasked = 16;
+// Bytes of cache for each byte of compressed PTX: a little above what real libraries took.
+constexpr std::uint64_t kGrowth = 25;
+
+struct Job {
+  const Binary* binary;
+  const Module* module;
+};
+
+// Largest first, so that no core is left with a long one at the end.
+std::vector<Job> jobs_for(const Survey& survey, Version capability) {
+  std::vector<Job> jobs;
+  for (const Binary* binary : survey.in_use()) {
+    for (const Module& module : binary->modules) {
+      const DeviceImage* image = module.image_for(capability);
+      if (image != nullptr && image->kind == DeviceImage::Kind::kPtx)
+        jobs.push_back({binary, &module});
+    }
+  }
+  std::stable_sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) {
+    return a.module->ptx_bytes > b.module->ptx_bytes;
+  });
+  return jobs;
+}
+
+int count_workers(int asked, std::size_t jobs) {
+  cpu_set_t cores;
+  const int available = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return static_cast<int>(
+      std::min<std::size_t>(jobs, asked > 0 ? asked : std::min(available, kMostWorkersUnasked)));
+}
+
+// One line for each job: its index and the driver's result.
+void work(const std::vector<Job>& jobs, int gpu, std::atomic<std::size_t>& next,
+          const Child::Report& report) {
+  setenv("CUDA_MODULE_LOADING", "EAGER", 1);
+  const Driver driver = open_gpu(gpu);
+  for (std::size_t i = next++; i < jobs.size(); i = next++) {
+    const std::string image =
+        BinaryFile(jobs[i].binary->path).read_bytes(jobs[i].module->offset, jobs[i].module->size);
+    void* loaded = nullptr;
+    const int result = driver.cuModuleLoadData(&loaded, image.data());
+    if (result == driver_result::kSuccess) driver.cuModuleUnload(loaded);
+    report(concat(i, " ", result));
+  }
+}
+
+// The driver's result for each job; nothing where a worker died.
+std::vector<std::optional<int>> compile(const std::vector<Job>& jobs, int gpu, int asked_workers) {
+  const SharedMemory<std::atomic<std::size_t>> next;
+  std::list<Child> workers;
+  for (int i = count_workers(asked_workers, jobs.size()); i > 0; --i)
+    workers.emplace_back([&](const Child::Report& report) { work(jobs, gpu, *next, report); });
+  std::vector<std::optional<int>> results(jobs.size());
+  Progress progress;
+  for (std::size_t done = 0; !workers.empty();
+       workers.remove_if([](const Child& worker) { return worker.has_ended(); })) {
+    for (Child& worker : workers) {
+      for (; const auto line = worker.next_line(std::chrono::milliseconds(10)); ++done)
+        results.at(std::stoul(*line)) = std::stoi(line->substr(line->find(' ')));
+    }
+    progress.show(concat("Compiled ", done, " of ", jobs.size(), " modules"));
+  }
+  return results;
+}
+
+void print_text(const Json& report) {
+  for (const Json& file : report["files"]) {
+    std::cout << text_of(file["path"]) << ": " << file["compiled"] << " of " << file["modules"]
+              << " modules compiled"
+              << (file["problem"].is_null() ? "" : "; " + text_of(file["problem"])) << '\n';
+  }
+  if (!report["files"].empty())
+    std::cout << "Cache: " << text_of(report["cache"]["path"]) << ", "
+              << megabytes(report["cache"]["bytes"]) << " of "
+              << megabytes(report["cache"]["limit"]) << '\n';
+  print_verdict(report);
+}
+
+// Returns whether all were compiled.
+bool note_results(const Survey& survey, const std::vector<Job>& jobs,
+                  const std::vector<std::optional<int>>& results, Json& files) {
+  for (const Binary* binary : survey.in_use()) {
+    int modules = 0;
+    int compiled = 0;
+    Json problem;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      if (jobs[i].binary != binary) continue;
+      ++modules;
+      if (results[i] == driver_result::kSuccess) ++compiled;
+      if (results[i] != driver_result::kSuccess)
+        problem = results[i] ? concat("the driver gave CUDA error ", *results[i])
+                             : "a worker ended early; try fewer with --jobs";
+    }
+    if (modules > 0)
+      files.push_back({{"path", survey.shown(binary->path)},
+                       {"modules", modules},
+                       {"compiled", compiled},
+                       {"problem", problem}});
+  }
+  return std::all_of(results.begin(), results.end(),
+                     [](std::optional<int> result) { return result == driver_result::kSuccess; });
+}
+
+}  // namespace
+
+int warm(const Invocation& invocation, const WarmOptions& options) {
+  const Survey survey(options.path, invocation.environment);
+  const Machine machine = probe_machine_in_child();
+  // The cache must be the one that `run` gives the program.
+  Environment environment = invocation.environment;
+  for (const auto& [name, value] :
+       checked_settings(environment, {{survey.root()}}).for_this_program) {
+    environment.set(name, value);
+    setenv(name.c_str(), value.c_str(), 1);
+  }
+  const CompileCache cache(environment);
+
+  std::map<int, std::vector<Job>> jobs;
+  std::uint64_t expected_bytes = 0;
+  for (const int gpu : machine.one_of_each_kind()) {
+    jobs[gpu] = jobs_for(survey, machine.gpus[gpu].capability);
+    for (const Job& job : jobs[gpu]) expected_bytes += kGrowth * job.module->ptx_bytes;
+  }
+  std::erase_if(jobs, [](const auto& entry) { return entry.second.empty(); });
+  std::string problem = machine.gpus.empty() ? machine.problem
+                        : jobs.empty()       ? ""
+                                             : cache.problem(expected_bytes);
+
+  Json report = start_report(machine);
+  report["files"] = Json::array();
+  bool compiled_all = problem.empty();
+  for (const auto& [gpu, list] : problem.empty() ? jobs : decltype(jobs)())
+    compiled_all = note_results(survey, list, compile(list, gpu, options.jobs), report["files"]) &&
+                   compiled_all;
+  // A full cache has been dropping entries, perhaps these.
+  const std::uint64_t used = cache.bytes_used();
+  if (problem.empty() && !jobs.empty()) problem = cache.problem(used + used / 20);
+
+  const bool works = compiled_all && problem.empty();
+  report["cache"] = {{"path", cache.folder().string()}, {"bytes", used}, {"limit", cache.limit()}};
+  report["verdict"] = works ? "works" : "will-not-work";
+  report["next_step"] =
+      !problem.empty() ? "Cure this first: " + problem
+      : !compiled_all  ? "What did not compile here will fail in the program too, if it is used"
+      : jobs.empty()   ? "Nothing in it needs compiling for this GPU"
+                       : "The program's PTX is compiled, until the driver is next updated";
+  if (invocation.json) {
+    print_json(report);
+  } else {
+    print_text(report);
+  }
+  return works ? kWorks : kWillNotWork;
+}
+
+}  // namespace cudnn_shim::shimcheck
