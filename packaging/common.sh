@@ -43,7 +43,3 @@ build() {
     exit 1
   }
 }
-
-# A cuDNN that the demo had to fetch is kept here.
-fetched=$PWD/build/fetched-cudnn
-export PYTHONPATH=$fetched${PYTHONPATH:+:$PYTHONPATH}

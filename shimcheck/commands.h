@@ -78,6 +78,7 @@ struct BundleOptions {
 struct WarmOptions {
   std::string path;
   int jobs = 0;
+  bool own_only = false;
 };
 
 struct FetchOptions {

@@ -134,6 +134,8 @@ class CommandLine {
                     "  shimcheck warm ~/miniforge3/envs/old\n  shimcheck warm ./darknet --jobs 4",
                     shimcheck::warm, warm_);
     warm.add_option("PATH", warm_.path, "As for scan")->required();
+    warm.add_flag("--own-only", warm_.own_only,
+                  "Leave out cuFFT, cuSOLVER and the like, which are large and often never called");
     warm.add_option("--jobs", warm_.jobs,
                     "Compilers to run at once (default: one for each core, up to 16)")
         ->check(CLI::Range(1, 256));

@@ -29,9 +29,10 @@ struct Job {
 };
 
 // Largest first, so that no core is left with a long one at the end.
-std::vector<Job> jobs_for(const Survey& survey, Version capability) {
+std::vector<Job> jobs_for(const Survey& survey, Version capability, bool own_only) {
   std::vector<Job> jobs;
   for (const Binary* binary : survey.in_use()) {
+    if (own_only && binary->is_nvidias) continue;
     for (const Module& module : binary->modules) {
       const DeviceImage* image = module.image_for(capability);
       if (image != nullptr && image->kind == DeviceImage::Kind::kPtx)
@@ -140,7 +141,7 @@ int warm(const Invocation& invocation, const WarmOptions& options) {
   std::map<int, std::vector<Job>> jobs;
   std::uint64_t expected_bytes = 0;
   for (const int gpu : machine.one_of_each_kind()) {
-    jobs[gpu] = jobs_for(survey, machine.gpus[gpu].capability);
+    jobs[gpu] = jobs_for(survey, machine.gpus[gpu].capability, options.own_only);
     for (const Job& job : jobs[gpu]) expected_bytes += kGrowth * job.module->ptx_bytes;
   }
   std::erase_if(jobs, [](const auto& entry) { return entry.second.empty(); });

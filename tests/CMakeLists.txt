@@ -31,9 +31,10 @@ add_test_program(unit_tests unit/device_code_test.cpp unit/discovery_test.cpp
 add_test_program(shim_tests shim/algorithm_test.cpp shim/cublas_test.cpp  shim/every_function_test.cpp
   shim/exports_test.cpp shim/loader_test.cpp shim/logging_test.cpp shim/precision_test.cpp
   shim/rnn_test.cpp shim/substitution_test.cpp shim/version_test.cpp)
-add_test_program(command_tests command/example_test.cpp command/getting_in_test.cpp
+add_test_program(command_tests command/bundle_test.cpp command/example_test.cpp
+   command/getting_in_test.cpp
   command/masking_test.cpp command/reports_test.cpp
-  command/run_test.cpp)
+  command/run_test.cpp command/scan_test.cpp command/tools_test.cpp)
 add_test_program(real_library_tests real/cublas_test.cpp real/descriptors_test.cpp real/loading_test.cpp
   real/rnn_test.cpp real/selection_test.cpp)
 

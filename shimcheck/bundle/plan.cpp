@@ -170,11 +170,23 @@ class Planner {
     return false;
   }
 
+  // A library with no folders of its own searches the RPATH of the file that brought it in.
+  const Linkage& searching_linkage(const Binary& user) const {
+    if (!user.linkage.rpath.empty() || !user.linkage.runpath.empty()) return user.linkage;
+    for (const Binary& other : survey_.binaries()) {
+      const auto& needed = other.linkage.needed;
+      if (other.linkage.runpath.empty() &&
+          std::find(needed.begin(), needed.end(), user.linkage.soname) != needed.end())
+        return other.linkage;
+    }
+    return user.linkage;
+  }
+
   void make_reachable(const Use& use, int generation) {
     const auto source = shim_for(use.name, generation);
     if (!source) return;
     // The first of its own search folders that has the file, else the first that moves with it.
-    const Linkage& linkage = use.user->linkage;
+    const Linkage& linkage = searching_linkage(*use.user);
     std::optional<Path> place;
     for (const Path& folder : linkage.runpath.empty() ? linkage.rpath : linkage.runpath) {
       const bool moves = std::find(linkage.origin_folders.begin(), linkage.origin_folders.end(),

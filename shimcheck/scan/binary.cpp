@@ -114,9 +114,8 @@ Binary read_binary(const Path& path) {
   binary.path = path;
   binary.linkage = file.linkage();
   binary.is_program = file.section(".interp") != nullptr && binary.linkage.soname.empty();
-  binary.is_nvidias = is_nvidia_library(binary.linkage.soname.empty() ? path.filename().string()
-                                                                      : binary.linkage.soname) &&
-                      !binary.is_program;
+  if (binary.linkage.soname.empty() && !binary.is_program) binary.linkage.soname = path.filename();
+  binary.is_nvidias = is_nvidia_library(binary.linkage.soname);
   binary.is_shim = file.exports(kShimMarker);
   if (binary.is_shim || parse_library_name(binary.linkage.soname)) return binary;
   binary.modules = read_modules(file);

@@ -31,6 +31,14 @@ std::string architectures_in(const std::vector<const Module*>& modules) {
   return join(texts, ", ");
 }
 
+std::size_t count_runnable(const Binary& binary, Version capability, DeviceImage::Kind kind) {
+  return static_cast<std::size_t>(
+      std::count_if(binary.modules.begin(), binary.modules.end(), [&](const Module& module) {
+        const DeviceImage* image = module.image_for(capability);
+        return image != nullptr && image->kind == kind;
+      }));
+}
+
 class Doctor {
  public:
   Doctor(const Survey& survey, const Machine& machine, Settings settings)
@@ -51,8 +59,8 @@ class Doctor {
     examine_missing();
     std::set<Version> capabilities;
     for (const Gpu& gpu : machine_.gpus) capabilities.insert(gpu.capability);
+    for (const Binary* binary : survey_.in_use()) examine_built_in(*binary);
     for (const Binary* binary : survey_.in_use()) {
-      examine_built_in(*binary);
       for (const Version capability : capabilities) examine_kernels(*binary, capability);
     }
     if (!capabilities.empty()) examine_nvrtc(*capabilities.rbegin());
@@ -223,11 +231,8 @@ class Doctor {
       if (!binary.mentions(family).is_built_in) continue;
       // A cuBLAS with machine code for this GPU is healthy wherever it lives.
       const auto runs = [&binary](const Gpu& gpu) {
-        return std::all_of(
-            binary.modules.begin(), binary.modules.end(), [&gpu](const Module& module) {
-              const DeviceImage* image = module.image_for(gpu.capability);
-              return image == nullptr || image->kind == DeviceImage::Kind::kMachineCode;
-            });
+        return 2 * count_runnable(binary, gpu.capability, DeviceImage::Kind::kMachineCode) >
+               binary.modules.size();
       };
       const bool is_healthy = family == Family::kCublas &&
                               std::all_of(machine_.gpus.begin(), machine_.gpus.end(), runs);
@@ -240,23 +245,36 @@ class Doctor {
     }
   }
 
+  // A library that serves a few of a framework's operations, as MAGMA does for PyTorch: the file
+  // that does the deep learning is another, and its kernels run.
+  bool is_accessory(const Binary& binary, Version capability) const {
+    bool is_elsewhere = false;
+    for (const Use& use : survey_.uses()) {
+      if (use.family != Family::kCudnn) continue;
+      if (use.user == &binary) return false;
+      for (const Module& module : use.user->modules)
+        is_elsewhere = is_elsewhere || module.image_for(capability) != nullptr;
+    }
+    return is_elsewhere && !binary.is_program;
+  }
+
   void examine_kernels(const Binary& binary, Version capability) {
     std::vector<const Module*> dead;
-    std::size_t ptx = 0;
     for (const Module& module : binary.modules) {
-      const DeviceImage* image = module.image_for(capability);
-      if (image == nullptr) dead.push_back(&module);
-      if (image != nullptr && image->kind == DeviceImage::Kind::kPtx) ++ptx;
+      if (module.image_for(capability) == nullptr) dead.push_back(&module);
     }
+    const std::size_t ptx = count_runnable(binary, capability, DeviceImage::Kind::kPtx);
     const std::string file = survey_.shown(binary.path);
     const std::size_t all = binary.modules.size();
     const std::string gpu = "compute capability " + capability.short_text();
     // Tuned libraries hold modules for one architecture each, and choose among them. NVIDIA's other
     // libraries are linked far more often than they are called.
     if (!dead.empty() && dead.size() == all) {
-      add("kernels", binary.is_nvidias ? Severity::kWarning : Severity::kCannotHelp, binary.path,
+      const bool is_fatal = !binary.is_nvidias && !is_accessory(binary, capability);
+      add("kernels", is_fatal ? Severity::kCannotHelp : Severity::kWarning, binary.path,
           concat(file, " has no code that can run on ", gpu, " (it has ", architectures_in(dead),
-                 "). No shim can replace its kernels: it must be rebuilt for this GPU"));
+                 is_fatal ? "). No shim can replace its kernels: it must be rebuilt for this GPU"
+                          : "), so whatever calls it will fail"));
     } else if (!dead.empty() && (ptx > 0 || 2 * dead.size() > all)) {
       add("kernels", Severity::kWarning, binary.path,
           concat(dead.size(), " of the ", all, " modules in ", file, " cannot run on ", gpu,

@@ -59,3 +59,6 @@ add_library(fake_runtime SHARED runtime.cpp)
 set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart SUFFIX .so.10.0
   LIBRARY_OUTPUT_DIRECTORY ${TESTS_DIR}/fake-runtime)
 add_dependencies(fakes ${library})
+
+add_library(failing_disk MODULE failing_disk.cpp)
+add_dependencies(fakes failing_disk)

@@ -1,5 +1,10 @@
 // The exports of a fake cuBLAS of any generation. A call is recorded, and succeeds unless the
-// test's script says otherwise.
+// test's script says otherwise. With FAKE_CUBLAS_FAULT it can "abort" or "hang".
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string_view>
+
 #include "symbols/cublas/types.h"
 #include "tests/fakes/fat_binary.h"
 #include "tests/fakes/recorder.h"
@@ -11,6 +16,9 @@ FAKE_FAT_BINARY(50, 60, 70, 80, 90);
 
 template <class Result>
 Result dispatch(FunctionId id, std::initializer_list<uint64_t> arguments) {
+  const char* fault = std::getenv("FAKE_CUBLAS_FAULT");
+  if (fault != nullptr && std::string_view(fault) == "abort") std::abort();
+  if (fault != nullptr && std::string_view(fault) == "hang") pause();
   const int scripted = test::record(id, arguments).value_or(0);
   if constexpr (std::is_enum_v<Result> || std::is_arithmetic_v<Result>) {
     return static_cast<Result>(scripted);

@@ -19,7 +19,8 @@ void prepare_child(const Variables& variables, const Path& outputs) {
   for (const auto& [name, value] : inherited.variables()) {
     if (name.starts_with("CUDNN_SHIM_")) unsetenv(name.c_str());
   }
-  setenv("XDG_CONFIG_HOME", outputs.c_str(), 1);
+  for (const char* folder : {"XDG_CONFIG_HOME", "XDG_DATA_HOME"})
+    setenv(folder, outputs.c_str(), 1);
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
   dup2(creat((outputs / "out").c_str(), 0600), STDOUT_FILENO);
   dup2(creat((outputs / "err").c_str(), 0600), STDERR_FILENO);

@@ -19,6 +19,8 @@ add_linked_host(runpath_host recording7 enable fake-cudnn7)
 add_linked_host(bereft_host recording7 disable nowhere)
 add_linked_host(hashed_host hashed7 disable fake-hashed)
 
+add_linked_host(static_host "fake_exports7;model" disable nowhere)
+
 add_executable(opening_host opening_host.cpp)
 target_link_libraries(opening_host PRIVATE ${CMAKE_DL_LIBS})
 finish_host(opening_host enable "$ORIGIN;$ORIGIN/../fake-cudnn7;$ORIGIN/../fake-hashed")
@@ -37,6 +39,9 @@ add_plugin(old_plugin version_plugin.cpp "$ORIGIN/../fake-cudnn7;$ORIGIN/../fake
   recording7 recording100)
 add_plugin(wheel_plugin version_plugin.cpp "$ORIGIN/../fake-hashed;$ORIGIN/../fake-cublas120"
   hashed7 recording120)
+
+add_plugin(needy_plugin version_plugin.cpp "" -Wl,--no-as-needed recording7 recording100 fake_runtime)
+add_plugin(stubs_plugin stubs_plugin.cpp "")
 
 function(add_capability_plugin name)
   add_plugin(${name} capability_plugin.cpp $ORIGIN/../fake-runtime fake_driver fake_runtime)

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Holds `shimcheck scan` to what is known of real frameworks. It needs no GPU, and 20 GB of disk.
+# shellcheck source=tests/applications/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+
+install() {
+  export CONDA_OVERRIDE_CUDA=12.4
+  conda_environment "$folder/cupy" cupy=8.2.0=py37h3b37ca7_0
+  conda_environment "$folder/pytorch" pytorch=1.7.1=cuda102py37h4d98c68_1
+  conda_environment "$folder/tensorflow" tensorflow-base=2.6.2=cuda110py39h405f49e_1
+  conda_environment "$folder/jaxlib" jaxlib=0.4.25=cuda120py310h3e99930_200
+  python3 -m pip install --quiet --no-deps --python-version 3.8 --only-binary=:all: \
+    --target "$folder/wheel" torch==1.7.1
+}
+install_once
+
+# Takes the environment, the GPU, and texts that the report must hold.
+expect() {
+  local report text
+  report=$("$shimcheck" scan "$folder/$1" --gpu "$2" --driver 13.0) || true
+  echo "$1 on $2: $(grep ^Verdict <<<"$report")"
+  for text in "${@:3}"; do
+    [[ $report == *$text* ]] || {
+      printf '%s\nFAILED: the report lacks "%s"\n' "$report" "$text"
+      exit 1
+    }
+  done
+}
+
+expect cupy 6.1 'Verdict: works'
+expect cupy 9.0 'Verdict: needs-shim' 'cuDNN 7 is linked*RPATH' 'cuBLAS 10 is linked' \
+  'thrust*only PTX' 'NVRTC 10.1*too old'
+expect pytorch 7.5 'Verdict: works' 'libtorch_cuda.so has machine code'
+expect pytorch 9.0 'Verdict: needs-shim' 'cuDNN 7 is linked*RPATH' 'libtorch_cuda.so has only PTX'
+expect tensorflow 8.0 'Verdict: works' 'cuDNN 8 is opened at run time'
+expect tensorflow 9.0 'Verdict: needs-shim' 'its own cuBLAS 11*will not work' 'only PTX'
+expect jaxlib 9.0 'Verdict: works' 'cuDNN 8 is opened at run time' 'cuBLAS 12 is opened'
+expect jaxlib 12.0 'Verdict: needs-shim' 'its own cuDNN 8.9*will not work'
+expect wheel 7.5 'Verdict: cannot-help' 'libtorch_cuda.so has cuDNN linked statically'
+echo passed
