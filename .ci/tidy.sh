@@ -7,15 +7,29 @@ cd "$(dirname "$(realpath "$0")")/.."
 # read, and compile some files once for each generation.
 tidy() {
   local generation=8
-  [[ $1 == examples/* ]] && generation=4
-  clang-tidy --quiet "$1" -- -std=c++20 -I"$PWD" -DCUDNN_GENERATION=$generation -DFAKE_MINOR=0 \
-    -DFAKE_PATCH=0 -DSPDLOG_FMT_EXTERNAL -DSHIM_SUBDIR='""' -DPROJECT_VERSION='""' \
+  [[ $1 == *examples* ]] && generation=4
+  clang-tidy --quiet --config-file=.clang-tidy "$1" -- -std=c++20 -I"$PWD" \
+    -DCUDNN_GENERATION=$generation -DCUBLAS_GENERATION=100 -DFAKE_MINOR=0 -DFAKE_PATCH=0 \
+    -DSPDLOG_FMT_EXTERNAL -DSHIM_SUBDIR='""' -DPROJECT_VERSION='""' \
     2> >(grep -v ' generated\.$' >&2)
 }
 export -f tidy
 
+# Nearly all of the time goes on the standard library's headers, so the files of a folder are checked
+# as one. That needs their private names to differ. Programs and exports cannot be joined.
+units=$(mktemp -d)
+trap 'rm -r "$units"' EXIT
+for file in $(git ls-files '*.cpp' ':!tests/real/*abi_check.cpp'); do
+  case $file in
+    tests/hosts/* | tests/fakes/* | tests/applications/* | symbols/write_* | */exports.cpp | \
+      shim/cublas/generation.cpp | examples/*/import_library.cpp) unit=$file ;;
+    *) unit=$(dirname "$file") ;;
+  esac
+  echo "#include \"$file\"  // NOLINT(bugprone-suspicious-include)" >>"$units/${unit//[\/.]/-}.cpp"
+done
+
 echo "Running clang-tidy..."
 tests/real/check_abi.sh clang-tidy build/real-cudnn/8.9.7 2>/dev/null
-git ls-files -z '*.cpp' ':!tests/real/abi_check.cpp' |
-  xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$@"' bash
+tests/real/check_cublas_abi.sh clang-tidy build 11 2>/dev/null
+find "$units" -name '*.cpp' -print0 | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$@"' bash
 echo "clang-tidy found nothing."

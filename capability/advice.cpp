@@ -32,7 +32,7 @@ Advice for_kepler(Version oldest, Version driver, int generation) {
     return nothing("This GPU is too old for cuDNN 9, which needs compute capability 5.0");
   if (oldest >= Version{3, 5} && driver.major >= 11)
     return install({"nvidia-cudnn-cu11==8.5.0.96"}, {"cudnn=8.4", "cudatoolkit=11"});
-  return install({}, {generation >= 8 ? "cudnn=8.0.5" : "cudnn=7.6.5", "cudatoolkit<11"});
+  return install({}, {generation >= 8 ? "cudnn=8" : "cudnn=7.6.5", "cudatoolkit<11"});
 }
 
 // The packages of cuDNN bring cuBLAS with them, but the wheels do not bring NVRTC.

@@ -174,7 +174,7 @@ int fetch(const Invocation& invocation, const FetchOptions& options) {
     (invocation.json ? std::cerr : std::cout)
         << "For " << machine.text() << ", " << installer.name
         << (options.dry_run ? " would" : " will") << " download " << join(installer.packages, ", ")
-        << " and what they need, under NVIDIA's licence: up to 1.5 GB, and 3 GB on disk, into\n  "
+        << " and what they need, under NVIDIA's licence: 2 to 3 GB on disk, into\n  "
         << folder.string() << std::endl;
     if (options.dry_run)
       return conclude(invocation, report, true,

@@ -20,8 +20,8 @@ namespace {
 // Each worker takes some hundred megabytes of the GPU's memory, and gigabytes of the host's at
 // times.
 constexpr int kMostWorkersUnasked = 16;
-// Bytes of cache for each byte of compressed PTX: a little above what real libraries took.
-constexpr std::uint64_t kGrowth = 25;
+// Bytes of cache for each byte of compressed PTX: CuPy and cuRAND took 6.4.
+constexpr std::uint64_t kGrowth = 8;
 
 struct Job {
   const Binary* binary;
@@ -86,7 +86,7 @@ std::vector<std::optional<int>> compile(const std::vector<Job>& jobs, int gpu, i
   return results;
 }
 
-void print_text(const Json& report) {
+void print_compiled(const Json& report) {
   for (const Json& file : report["files"]) {
     std::cout << text_of(file["path"]) << ": " << file["compiled"] << " of " << file["modules"]
               << " modules compiled"
@@ -170,7 +170,7 @@ int warm(const Invocation& invocation, const WarmOptions& options) {
   if (invocation.json) {
     print_json(report);
   } else {
-    print_text(report);
+    print_compiled(report);
   }
   return works ? kWorks : kWillNotWork;
 }

@@ -74,8 +74,8 @@ std::vector<Path> undo(const ConfinedFolder& folder, const Manifest& manifest) {
     if (file.original.empty()) folder.remove(file.path);
     if (!file.original.empty()) folder.rename(file.original, file.path);
   }
-  for (auto path = manifest.folders.rbegin(); path != manifest.folders.rend(); ++path)
-    folder.remove_folder_if_empty(*path);
+  for (std::size_t i = manifest.folders.size(); i-- > 0;)
+    folder.remove_folder_if_empty(manifest.folders[i]);
   folder.remove(staged_manifest());
   folder.remove(manifest_path());
   folder.remove_folder_if_empty(kBundleFolder);

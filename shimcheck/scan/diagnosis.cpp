@@ -4,9 +4,9 @@
 
 #include "capability/advice.h"
 #include "capability/discovery.h"
-#include "capability/gpu_traits.h"
 #include "capability/inspection.h"
 #include "shimcheck/libstdcxx.h"
+#include "shimcheck/scan/gpu_code.h"
 #include "symbols/table.h"
 
 namespace cudnn_shim::shimcheck {
@@ -14,29 +14,10 @@ namespace {
 
 using Severity = Finding::Severity;
 
-std::string layer_of(Family family) { return to_lower(name_of(family)); }
-
 std::string some_of(std::vector<std::string> names, std::size_t most = 3) {
   const std::size_t more = names.size() - std::min(most, names.size());
   names.resize(names.size() - more);
   return join(names, ", ") + (more > 0 ? concat(" and ", more, " more") : "");
-}
-
-std::string architectures_in(const std::vector<const Module*>& modules) {
-  std::set<DeviceImage> images;
-  for (const Module* module : modules) images.insert(module->images.begin(), module->images.end());
-  std::vector<std::string> texts;
-  for (const DeviceImage& image : images)
-    texts.push_back(concat(image.kind == DeviceImage::Kind::kPtx ? "PTX " : "", image));
-  return join(texts, ", ");
-}
-
-std::size_t count_runnable(const Binary& binary, Version capability, DeviceImage::Kind kind) {
-  return static_cast<std::size_t>(
-      std::count_if(binary.modules.begin(), binary.modules.end(), [&](const Module& module) {
-        const DeviceImage* image = module.image_for(capability);
-        return image != nullptr && image->kind == kind;
-      }));
 }
 
 class Doctor {
@@ -50,31 +31,21 @@ class Doctor {
 
   Diagnosis examine() {
     if (machine_.gpus.empty())
-      add("driver", Severity::kWarning, {},
-          concat(machine_.problem, ". To ask about another machine, give --gpu"));
+      result_.add("driver", Severity::kWarning, {},
+                  concat(machine_.problem, ". To ask about another machine, give --gpu"));
     std::map<std::pair<Family, int>, std::vector<const Use*>> by_generation;
     for (const Use& use : survey_.uses())
       by_generation[{use.family, use.generation}].push_back(&use);
     for (const auto& [key, uses] : by_generation) examine_generation(key.first, key.second, uses);
     examine_missing();
-    std::set<Version> capabilities;
-    for (const Gpu& gpu : machine_.gpus) capabilities.insert(gpu.capability);
-    for (const Binary* binary : survey_.in_use()) examine_built_in(*binary);
-    for (const Binary* binary : survey_.in_use()) {
-      for (const Version capability : capabilities) examine_kernels(*binary, capability);
-    }
-    if (!capabilities.empty()) examine_nvrtc(*capabilities.rbegin());
+    examine_gpu_code(survey_, machine_, result_);
     if (!result_.failing.empty()) examine_libstdcxx();
     if (!survey_.unreadable().empty())
-      add("files", Severity::kWarning, {}, "left out: " + some_of(survey_.unreadable()));
+      result_.add("files", Severity::kWarning, {}, "left out: " + some_of(survey_.unreadable()));
     return std::move(result_);
   }
 
  private:
-  void add(std::string layer, Severity severity, Path file, std::string message) {
-    result_.findings.push_back({std::move(layer), severity, std::move(file), std::move(message)});
-  }
-
   const std::vector<Candidate>& candidates(Family family) {
     const auto [entry, is_new] = candidates_.try_emplace(family);
     if (is_new)
@@ -97,13 +68,13 @@ class Doctor {
       }
       if (first == nullptr) continue;
       const Linkage& linkage = first->user->linkage;
-      add(layer_of(family), Severity::kNote, first->user->path,
-          concat(library, linked ? " is linked as " : " is opened at run time as ",
-                 some_of({names.begin(), names.end()}), " by ",
-                 some_of({users.begin(), users.end()}),
-                 !linkage.runpath.empty() ? ", with a RUNPATH"
-                 : !linkage.rpath.empty() ? ", with an RPATH"
-                                          : ""));
+      result_.add(layer_of(family), Severity::kNote, first->user->path,
+                  concat(library, linked ? " is linked as " : " is opened at run time as ",
+                         some_of({names.begin(), names.end()}), " by ",
+                         some_of({users.begin(), users.end()}),
+                         !linkage.runpath.empty() ? ", with a RUNPATH"
+                         : !linkage.rpath.empty() ? ", with an RPATH"
+                                                  : ""));
     }
   }
 
@@ -139,7 +110,7 @@ class Doctor {
     describe_reach(generation != 0 ? library_text(generation) : std::string(name_of(family)),
                    family, uses);
     if (generation == 0) {
-      return add(
+      return result_.add(
           layer, Severity::kWarning, user,
           concat("nothing tells which ", name_of(family), " that is; give `shimcheck run` ",
                  family == Family::kCudnn ? "--generation N" : "--cublas VERSION", " if it fails"));
@@ -154,7 +125,8 @@ class Doctor {
       const std::string fault = fault_of(*use);
       if (fault.empty()) continue;
       result_.failing.insert(generation);
-      add(layer, has_shim(generation) ? Severity::kNeedsShim : Severity::kCannotHelp,
+      result_.add(
+          layer, has_shim(generation) ? Severity::kNeedsShim : Severity::kCannotHelp,
           use->user->path,
           fault + (has_shim(generation) ? ""
                                         : concat(". There is no shim for ",
@@ -164,8 +136,8 @@ class Doctor {
     result_.decisions[generation] =
         select(machine_, candidates(family), generation, settings_for(family, settings_));
     if (!is_bundled && !result_.failing.contains(generation))
-      return add(layer, Severity::kNote, {},
-                 concat("its ", library_text(generation), " needs no shim here"));
+      return result_.add(layer, Severity::kNote, {},
+                         concat("its ", library_text(generation), " needs no shim here"));
     examine_imports(family, generation, uses);
     examine_backend(generation, is_bundled && !result_.failing.contains(generation));
   }
@@ -174,10 +146,10 @@ class Doctor {
     const Family family = family_of(generation);
     const Decision& decision = result_.decisions[generation];
     if (const Judged* chosen = decision.chosen()) {
-      return add(layer_of(family), Severity::kNote, chosen->candidate.path,
-                 concat(is_bundled ? "the shim in it serves " : "the shim can serve ",
-                        library_text(generation), " with ", chosen->candidate.version_text(),
-                        " at ", chosen->candidate.path));
+      return result_.add(layer_of(family), Severity::kNote, chosen->candidate.path,
+                         concat(is_bundled ? "the shim in it serves " : "the shim can serve ",
+                                library_text(generation), " with ",
+                                chosen->candidate.version_text(), " at ", chosen->candidate.path));
     }
     std::set<std::string> reasons;
     for (const auto& [candidate, verdict] : decision.candidates) {
@@ -187,7 +159,8 @@ class Doctor {
     }
     const Advice advice = what_to_install(machine_, generation);
     result_.failing.insert(generation);
-    add(layer_of(family),
+    result_.add(
+        layer_of(family),
         advice.conda_packages.empty() && advice.pip_packages.empty() ? Severity::kCannotHelp
                                                                      : Severity::kNeedsShim,
         {},
@@ -206,10 +179,10 @@ class Doctor {
         if (row.exists_in(generation)) unserved.erase(row.name);
       }
       if (unserved.empty()) continue;
-      add(layer_of(family), Severity::kCannotHelp, use->user->path,
-          concat(survey_.shown(use->user->path), " imports ",
-                 some_of({unserved.begin(), unserved.end()}, 10), ", which the ",
-                 library_text(generation), " shim does not have"));
+      result_.add(layer_of(family), Severity::kCannotHelp, use->user->path,
+                  concat(survey_.shown(use->user->path), " imports ",
+                         some_of({unserved.begin(), unserved.end()}, 10), ", which the ",
+                         library_text(generation), " shim does not have"));
     }
   }
 
@@ -217,7 +190,8 @@ class Doctor {
     for (const Link& link : survey_.missing()) {
       const auto name = parse_library_name(link.soname);
       const bool is_ours = name && name->generation != 0 && has_shim(name->generation);
-      add("libraries", is_ours ? Severity::kNeedsShim : Severity::kCannotHelp, link.requester,
+      result_.add(
+          "libraries", is_ours ? Severity::kNeedsShim : Severity::kCannotHelp, link.requester,
           concat(
               link.soname, ", which ", survey_.shown(link.requester), " needs, is missing. ",
               is_ours
@@ -226,111 +200,14 @@ class Doctor {
     }
   }
 
-  void examine_built_in(const Binary& binary) {
-    for (const Family family : {Family::kCudnn, Family::kCublas}) {
-      if (!binary.mentions(family).is_built_in) continue;
-      // A cuBLAS with machine code for this GPU is healthy wherever it lives.
-      const auto runs = [&binary](const Gpu& gpu) {
-        return 2 * count_runnable(binary, gpu.capability, DeviceImage::Kind::kMachineCode) >
-               binary.modules.size();
-      };
-      const bool is_healthy = family == Family::kCublas &&
-                              std::all_of(machine_.gpus.begin(), machine_.gpus.end(), runs);
-      add(layer_of(family), is_healthy ? Severity::kNote : Severity::kCannotHelp, binary.path,
-          concat(survey_.shown(binary.path), " has ", name_of(family),
-                 " linked statically, so its calls never leave the file and no shim can reach them",
-                 is_healthy ? ""
-                            : ". If it fails on this GPU, use a newer build, or one that links it "
-                              "dynamically"));
-    }
-  }
-
-  // A library that serves a few of a framework's operations, as MAGMA does for PyTorch: the file
-  // that does the deep learning is another, and its kernels run.
-  bool is_accessory(const Binary& binary, Version capability) const {
-    bool is_elsewhere = false;
-    for (const Use& use : survey_.uses()) {
-      if (use.family != Family::kCudnn) continue;
-      if (use.user == &binary) return false;
-      for (const Module& module : use.user->modules)
-        is_elsewhere = is_elsewhere || module.image_for(capability) != nullptr;
-    }
-    return is_elsewhere && !binary.is_program;
-  }
-
-  void examine_kernels(const Binary& binary, Version capability) {
-    std::vector<const Module*> dead;
-    for (const Module& module : binary.modules) {
-      if (module.image_for(capability) == nullptr) dead.push_back(&module);
-    }
-    const std::size_t ptx = count_runnable(binary, capability, DeviceImage::Kind::kPtx);
-    const std::string file = survey_.shown(binary.path);
-    const std::size_t all = binary.modules.size();
-    const std::string gpu = "compute capability " + capability.short_text();
-    // Tuned libraries hold modules for one architecture each, and choose among them. NVIDIA's other
-    // libraries are linked far more often than they are called.
-    if (!dead.empty() && dead.size() == all) {
-      const bool is_fatal = !binary.is_nvidias && !is_accessory(binary, capability);
-      add("kernels", is_fatal ? Severity::kCannotHelp : Severity::kWarning, binary.path,
-          concat(file, " has no code that can run on ", gpu, " (it has ", architectures_in(dead),
-                 is_fatal ? "). No shim can replace its kernels: it must be rebuilt for this GPU"
-                          : "), so whatever calls it will fail"));
-    } else if (!dead.empty() && (ptx > 0 || 2 * dead.size() > all)) {
-      add("kernels", Severity::kWarning, binary.path,
-          concat(dead.size(), " of the ", all, " modules in ", file, " cannot run on ", gpu,
-                 " (they have ", architectures_in(dead), "), and whatever needs them will fail"));
-    }
-    result_.needs_compiling = result_.needs_compiling || ptx > 0;
-    if (ptx > 0)
-      add("kernels", Severity::kWarning, binary.path,
-          concat(file, " has only PTX for ", gpu, " in ", ptx, " of ", all,
-                 " modules, which the driver must first compile"));
-    if (ptx == 0 && dead.size() < all && !binary.is_nvidias)
-      add("kernels", Severity::kNote, binary.path, concat(file, " has machine code for ", gpu));
-  }
-
-  void examine_nvrtc(Version capability) {
-    for (const Binary& binary : survey_.binaries()) {
-      if (!binary.linkage.soname.starts_with("libnvrtc.") &&
-          !(binary.linkage.soname.starts_with("libnvrtc-") &&
-            binary.linkage.soname.find("builtins") == std::string::npos))
-        continue;
-      const auto toolkit = toolkit_of_nvrtc(binary);
-      const auto newest = toolkit ? newest_target_of(*toolkit) : std::nullopt;
-      if (!newest || capability <= *newest) continue;
-      add("nvrtc", Severity::kWarning, binary.path,
-          concat(
-              "NVRTC ", toolkit->short_text(), " at ", survey_.shown(binary.path),
-              " is too old for this GPU: it compiles for ", newest->short_text(),
-              " at most. If the program reports an invalid architecture, run it with --report-cc ",
-              newest->short_text()));
-    }
-  }
-
-  // Its soname stopped following the toolkit at 11.2. Its companion's never did.
-  static std::optional<Version> toolkit_of_nvrtc(const Binary& binary) {
-    std::error_code error;
-    std::vector<std::string> names = names_in(binary.path.parent_path(), "libnvrtc-builtins.so.");
-    names.push_back(std::filesystem::weakly_canonical(binary.path, error).filename());
-    const std::string& soname = binary.linkage.soname;
-    const std::vector<std::string> own = split(soname.substr(soname.find(".so") + 3), ".");
-    std::optional<Version> found;
-    for (const std::string& name : names) {
-      const std::vector<std::string> numbers =
-          split(name.substr(std::min(name.find(".so"), name.size() - 3) + 3), ".");
-      if (numbers.size() >= 2 && !own.empty() && numbers[0] == own[0])
-        found = std::max(found, Version::parse(concat(numbers[0], ".", numbers[1])));
-    }
-    return found;
-  }
-
   void examine_libstdcxx() {
     const auto [first, last] = survey_.libraries().equal_range(kLibstdcxx);
     for (auto copy = first; copy != last; ++copy) {
       const Path& file = copy->second;
       if (!is_too_old(file, survey_.process(), settings_)) continue;
       const auto newer = newer_libstdcxx(file, survey_.process(), settings_);
-      add("libstdc++", Severity::kWarning, file,
+      result_.add(
+          "libstdc++", Severity::kWarning, file,
           concat(survey_.shown(file), " is too old for an installed backend. ",
                  newer ? concat("`shimcheck run` preloads ", *newer)
                        : "Install a newer libstdc++, for example conda-forge's, and name its "

@@ -23,7 +23,13 @@ struct Diagnosis {
   // Those generations whose own files are missing or do not fit.
   std::set<int> failing;
   bool needs_compiling = false;
+
+  void add(std::string layer, Finding::Severity severity, Path file, std::string message) {
+    findings.push_back({std::move(layer), severity, std::move(file), std::move(message)});
+  }
 };
+
+inline std::string layer_of(Family family) { return to_lower(name_of(family)); }
 
 Diagnosis diagnose(const Survey& survey, const Machine& machine, const Settings& settings);
 

@@ -44,11 +44,11 @@ double multiply(const CudnnClient& library, Device& device) {
   return error;
 }
 
-constexpr Check kChecks[] = {{"matrix product", 0, multiply<float>},
-                             {"double matrix product", 0, multiply<double>}};
+constexpr Check kProducts[] = {{"matrix product", 0, multiply<float>},
+                               {"double matrix product", 0, multiply<double>}};
 
 }  // namespace
 
-std::span<const Check> cublas_checks() { return kChecks; }
+std::span<const Check> cublas_checks() { return kProducts; }
 
 }  // namespace cudnn_shim::shimcheck

@@ -12,7 +12,7 @@ using std::int64_t;
 using std::size_t;
 using std::uint64_t;
 
-using Handle = struct HandleObject*;
+using Handle = struct BlasHandleObject*;
 
 // Numbered alike in every generation.
 enum class Status : int {

@@ -77,7 +77,11 @@ def main():
             start = time.monotonic()
             losses, accuracy = train(network, optimizer(), epochs, *data, device)
             seconds = time.monotonic() - start
-            print(f"{network.__name__} {device}: losses {losses}, accuracy {accuracy:.3f}, {seconds:.0f} s")
+            print(
+                network.__name__,
+                device,
+                f"losses {losses}, accuracy {accuracy:.3f}, {seconds:.0f} s",
+            )
             results.append((losses, accuracy))
         (cpu_losses, cpu_accuracy), (losses, accuracy) = results
         agrees = np.abs(losses - cpu_losses).max() <= 1e-3 and abs(accuracy - cpu_accuracy) <= 0.02

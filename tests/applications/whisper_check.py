@@ -24,7 +24,9 @@ failed = len(expected_tokens) < 5
 for compute_type, tolerance in (("float32", 1e-3), ("float16", 3e-2)):
     encoded, tokens = transcribe("cuda", compute_type)
     error = np.linalg.norm(encoded - expected) / np.linalg.norm(expected)
-    print(f"cuda {compute_type}: encoder error {error:.1e}, same tokens: {tokens == expected_tokens}")
+    print(
+        f"cuda {compute_type}: encoder error {error:.1e}, same tokens: {tokens == expected_tokens}"
+    )
     failed = failed or not error <= tolerance or tokens != expected_tokens
 print("FAILED" if failed else "passed")
 sys.exit(failed)

@@ -88,7 +88,7 @@ TEST(GettingIn, LeavesEveryOtherDlopenAndDlsymAlone) {
 
 // The system's own, made to lack a version that the fake cuDNN 9 needs and the program does not.
 Path old_libstdcxx_in(const Path& folder) {
-  const Path copy = folder / "libstdc++.so.6";
+  Path copy = folder / "libstdc++.so.6";
   fs::copy(this_process().loaded_as("libstdc++.so.6"), copy);
   remove_symbol_version(copy, "CXXABI_1.3.9");
   return copy;

@@ -4,7 +4,7 @@
 #include "tests/harness/devices.h"
 #include "tests/harness/host.h"
 
-namespace cudnn_shim::test {
+namespace cudnn_shim::test::products {
 namespace {
 
 using namespace cublas::data_type;
@@ -195,4 +195,4 @@ TEST_F(GpuCublas, XtMultipliesHostMemory) {
 }
 
 }  // namespace
-}  // namespace cudnn_shim::test
+}  // namespace cudnn_shim::test::products

@@ -2,7 +2,7 @@
 #include "tests/harness/devices.h"
 #include "tests/harness/host.h"
 
-namespace cudnn_shim::test {
+namespace cudnn_shim::test::fused {
 namespace {
 
 // The values of cuDNN's labels.
@@ -173,4 +173,4 @@ TEST_F(GpuFusedOps, ScaleActivateAndConvolveInBothDirections) {
 }
 
 }  // namespace
-}  // namespace cudnn_shim::test
+}  // namespace cudnn_shim::test::fused

@@ -1,7 +1,7 @@
 #include "tests/harness/devices.h"
 #include "tests/harness/host.h"
 
-namespace cudnn_shim::test {
+namespace cudnn_shim::test::graph {
 namespace {
 
 // The values of the graph API's descriptor kinds, attribute types and attribute names.
@@ -161,4 +161,4 @@ TEST_F(GpuGraph, ConvolvesForGeneration8WithItsOwnStatuses) {
 }
 
 }  // namespace
-}  // namespace cudnn_shim::test
+}  // namespace cudnn_shim::test::graph

@@ -29,8 +29,7 @@ class SettingsFiles : public testing::Test {
 TEST_F(SettingsFiles, ReadAlikeHoweverTheyWereSaved) {
   for (const char* text :
        {"backend = \"9.10\"\nreport_cc = \"5.2\"\nmath = \"tf32\"\n",
-        "\xEF\xBB\xBF"
-        "backend = 9.10\r\nreport_cc = 5.2 # é\r\nmath = 'tf32'",
+        "\uFEFFbackend = 9.10\r\nreport_cc = 5.2 # é\r\nmath = 'tf32'",
         "# é\nBackend=9.10\nREPORT-CC=5.2\nCUDNN_SHIM_MATH=\"TF32\"\nformat = 1",
         "[Program.\"MATLAB\"]\nmath = 'tf32'\nreport_cc = 5.2\nbackend = 9.10",
         "program.'mat*' = {log_file = 'é', report_cc = 5.2, backend = 9.10, math = 'tf32'}"}) {

@@ -1,0 +1,147 @@
+#include "shimcheck/scan/gpu_code.h"
+
+#include <algorithm>
+
+#include "capability/gpu_traits.h"
+
+namespace cudnn_shim::shimcheck {
+namespace {
+
+using Severity = Finding::Severity;
+
+std::string architectures_in(const std::vector<const Module*>& modules) {
+  std::set<DeviceImage> images;
+  for (const Module* module : modules) images.insert(module->images.begin(), module->images.end());
+  std::vector<std::string> texts;
+  texts.reserve(images.size());
+  for (const DeviceImage& image : images)
+    texts.push_back(concat(image.kind == DeviceImage::Kind::kPtx ? "PTX " : "", image));
+  return join(texts, ", ");
+}
+
+std::size_t count_runnable(const Binary& binary, Version capability, DeviceImage::Kind kind) {
+  return static_cast<std::size_t>(
+      std::count_if(binary.modules.begin(), binary.modules.end(), [&](const Module& module) {
+        const DeviceImage* image = module.image_for(capability);
+        return image != nullptr && image->kind == kind;
+      }));
+}
+
+void examine_built_in(const Survey& survey, const Machine& machine, Diagnosis& result,
+                      const Binary& binary) {
+  for (const Family family : {Family::kCudnn, Family::kCublas}) {
+    if (!binary.mentions(family).is_built_in) continue;
+    // A cuBLAS with machine code for this GPU is healthy wherever it lives.
+    const auto runs = [&binary](const Gpu& gpu) {
+      return 2 * count_runnable(binary, gpu.capability, DeviceImage::Kind::kMachineCode) >
+             binary.modules.size();
+    };
+    const bool is_healthy =
+        family == Family::kCublas && std::all_of(machine.gpus.begin(), machine.gpus.end(), runs);
+    result.add(
+        layer_of(family), is_healthy ? Severity::kNote : Severity::kCannotHelp, binary.path,
+        concat(survey.shown(binary.path), " has ", name_of(family),
+               " linked statically, so its calls never leave the file and no shim can reach them",
+               is_healthy ? ""
+                          : ". If it fails on this GPU, use a newer build, or one that links it "
+                            "dynamically"));
+  }
+}
+
+// A library that serves a few of a framework's operations, as MAGMA does for PyTorch: the file
+// that does the deep learning is another, and its kernels run.
+bool is_accessory(const Survey& survey, const Binary& binary, Version capability) {
+  bool is_elsewhere = false;
+  for (const Use& use : survey.uses()) {
+    if (use.family != Family::kCudnn) continue;
+    if (use.user == &binary) return false;
+    for (const Module& module : use.user->modules)
+      is_elsewhere = is_elsewhere || module.image_for(capability) != nullptr;
+  }
+  return is_elsewhere && !binary.is_program;
+}
+
+void examine_kernels(const Survey& survey, Diagnosis& result, const Binary& binary,
+                     Version capability) {
+  std::vector<const Module*> dead;
+  for (const Module& module : binary.modules) {
+    if (module.image_for(capability) == nullptr) dead.push_back(&module);
+  }
+  const std::size_t ptx = count_runnable(binary, capability, DeviceImage::Kind::kPtx);
+  const std::string file = survey.shown(binary.path);
+  const std::size_t all = binary.modules.size();
+  const std::string gpu = "compute capability " + capability.short_text();
+  // Tuned libraries hold modules for one architecture each, and choose among them. NVIDIA's other
+  // libraries are linked far more often than they are called.
+  if (!dead.empty() && dead.size() == all) {
+    const bool is_fatal = !binary.is_nvidias && !is_accessory(survey, binary, capability);
+    result.add(
+        "kernels", is_fatal ? Severity::kCannotHelp : Severity::kWarning, binary.path,
+        concat(file, " has no code that can run on ", gpu, " (it has ", architectures_in(dead),
+               is_fatal ? "). No shim can replace its kernels: it must be rebuilt for this GPU"
+                        : "), so whatever calls it will fail"));
+  } else if (!dead.empty() && (ptx > 0 || 2 * dead.size() > all)) {
+    result.add(
+        "kernels", Severity::kWarning, binary.path,
+        concat(dead.size(), " of the ", all, " modules in ", file, " cannot run on ", gpu,
+               " (they have ", architectures_in(dead), "), and whatever needs them will fail"));
+  }
+  result.needs_compiling = result.needs_compiling || ptx > 0;
+  if (ptx > 0)
+    result.add("kernels", Severity::kWarning, binary.path,
+               concat(file, " has only PTX for ", gpu, " in ", ptx, " of ", all,
+                      " modules, which the driver must first compile"));
+  if (ptx == 0 && dead.size() < all && !binary.is_nvidias)
+    result.add("kernels", Severity::kNote, binary.path,
+               concat(file, " has machine code for ", gpu));
+}
+
+// Its soname stopped following the toolkit at 11.2. Its companion's never did.
+std::optional<Version> toolkit_of_nvrtc(const Binary& binary) {
+  std::error_code error;
+  std::vector<std::string> names = names_in(binary.path.parent_path(), "libnvrtc-builtins.so.");
+  names.push_back(std::filesystem::weakly_canonical(binary.path, error).filename());
+  const std::string& soname = binary.linkage.soname;
+  const std::vector<std::string> own = split(soname.substr(soname.find(".so") + 3), ".");
+  std::optional<Version> found;
+  for (const std::string& name : names) {
+    const std::vector<std::string> numbers =
+        split(name.substr(std::min(name.find(".so"), name.size() - 3) + 3), ".");
+    if (numbers.size() >= 2 && !own.empty() && numbers[0] == own[0])
+      found = std::max(found, Version::parse(concat(numbers[0], ".", numbers[1])));
+  }
+  return found;
+}
+
+void examine_nvrtc(const Survey& survey, Diagnosis& result, Version capability) {
+  for (const Binary& binary : survey.binaries()) {
+    if (!binary.linkage.soname.starts_with("libnvrtc.") &&
+        !(binary.linkage.soname.starts_with("libnvrtc-") &&
+          binary.linkage.soname.find("builtins") == std::string::npos))
+      continue;
+    const auto toolkit = toolkit_of_nvrtc(binary);
+    const auto newest = toolkit ? newest_target_of(*toolkit) : std::nullopt;
+    if (!newest || capability <= *newest) continue;
+    result.add(
+        "nvrtc", Severity::kWarning, binary.path,
+        concat("NVRTC ", toolkit->short_text(), " at ", survey.shown(binary.path),
+               " is too old for this GPU: it compiles for ", newest->short_text(),
+               " at most. If the program reports an invalid architecture, run it with --report-cc ",
+               newest->short_text()));
+  }
+}
+
+}  // namespace
+
+void examine_gpu_code(const Survey& survey, const Machine& machine, Diagnosis& result) {
+  std::set<Version> capabilities;
+  for (const Gpu& gpu : machine.gpus) capabilities.insert(gpu.capability);
+  for (const Binary* binary : survey.in_use()) examine_built_in(survey, machine, result, *binary);
+  for (const Binary* binary : survey.in_use()) {
+    for (const Version capability : capabilities)
+      examine_kernels(survey, result, *binary, capability);
+  }
+  if (!capabilities.empty()) examine_nvrtc(survey, result, *capabilities.rbegin());
+}
+
+}  // namespace cudnn_shim::shimcheck
