@@ -1,7 +1,7 @@
 #include "capability/elf_file.h"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 
 #include "support/text.h"
 #include "symbols/libraries.h"
@@ -18,6 +18,8 @@ constexpr int kThisMachine = EM_AARCH64;
 // Far above anything real; they bound the work on a damaged file.
 constexpr std::uint64_t kLongestText = 16384;
 constexpr std::size_t kMostEntries = 4096;
+
+constexpr std::uint64_t kUsualText = 128;
 
 bool is_exported(const Elf64_Sym& symbol) {
   // Version names are listed as absolute symbols.
@@ -91,8 +93,12 @@ const Elf64_Shdr& ElfFile::section_at(std::uint64_t index) const {
 std::string ElfFile::linked_text(const Elf64_Shdr& section, std::uint64_t offset) const {
   const Elf64_Shdr& table = section_at(section.sh_link);
   if (offset >= table.sh_size) throw BadFile("has a damaged string table");
-  const std::uint64_t length = std::min(kLongestText, table.sh_size - offset);
-  return std::string(text_at(file_.read_bytes(table.sh_offset + offset, length), 0));
+  const auto up_to = [&](std::uint64_t length) {
+    return std::string(text_at(
+        file_.read_bytes(table.sh_offset + offset, std::min(length, table.sh_size - offset)), 0));
+  };
+  std::string text = up_to(kUsualText);
+  return text.size() < kUsualText ? text : up_to(kLongestText);
 }
 
 Linkage ElfFile::linkage() const {
@@ -178,22 +184,41 @@ std::vector<std::string> ElfFile::imported_names() const {
   return names;
 }
 
-const Elf64_Sym* ElfFile::find_export(std::string_view name) const {
-  const auto& [entries, names] = symbols();
-  for (const Elf64_Sym& symbol : entries) {
-    // Comparing the terminator too avoids measuring every long C++ name.
-    if (is_exported(symbol) && symbol.st_name + name.size() < names.size() &&
-        names[symbol.st_name + name.size()] == '\0' &&
-        names.compare(symbol.st_name, name.size(), name) == 0) {
-      return &symbol;
+// By the loader's own index, since cuDNN's symbol tables run to megabytes.
+std::optional<Elf64_Sym> ElfFile::find_export(std::string_view name) const {
+  const Elf64_Shdr* table = section_of_type(SHT_DYNSYM);
+  const Elf64_Shdr* index = section_of_type(SHT_GNU_HASH);
+  if (table == nullptr) return std::nullopt;
+  if (index == nullptr) {
+    for (const Elf64_Sym& symbol : symbols().entries) {
+      if (is_exported(symbol) && text_at(symbols().names, symbol.st_name) == name) return symbol;
     }
+    return std::nullopt;
   }
-  return nullptr;
+  const auto [buckets, first_indexed, filter_words, unused] =
+      file_.read<std::array<std::uint32_t, 4>>(index->sh_offset);
+  if (buckets == 0) return std::nullopt;
+  std::uint32_t hash = 5381;
+  for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
+  const std::uint64_t words = index->sh_offset + 16 + std::uint64_t{filter_words} * 8;
+  const auto word = [&](std::uint64_t at) { return file_.read<std::uint32_t>(words + at * 4); };
+  const std::uint64_t first = word(hash % buckets);
+  for (std::uint64_t at = first; at >= first_indexed && first != 0; ++at) {
+    limit_count(at - first);
+    // Each is a symbol's hash, with the lowest bit set for the last of its bucket.
+    const std::uint32_t link = word(buckets + at - first_indexed);
+    if ((link | 1U) == (hash | 1U)) {
+      const auto symbol = file_.read<Elf64_Sym>(table->sh_offset + at * sizeof(Elf64_Sym));
+      if (is_exported(symbol) && linked_text(*table, symbol.st_name) == name) return symbol;
+    }
+    if ((link & 1U) != 0) break;
+  }
+  return std::nullopt;
 }
 
 std::string ElfFile::bytes_of(std::string_view name, std::uint64_t limit) const {
-  const Elf64_Sym* symbol = find_export(name);
-  if (symbol == nullptr) return {};
+  const auto symbol = find_export(name);
+  if (!symbol) return {};
   // By address: patchelf renumbers sections without always updating the symbols.
   for (const Elf64_Shdr& home : sections_) {
     if (home.sh_type == SHT_PROGBITS && (home.sh_flags & SHF_ALLOC) != 0 &&

@@ -40,7 +40,7 @@ class ElfFile {
 
   std::vector<std::string> exported_names() const;
   std::vector<std::string> imported_names() const;
-  bool exports(std::string_view name) const { return find_export(name) != nullptr; }
+  bool exports(std::string_view name) const { return find_export(name).has_value(); }
   // The code or data of an exported symbol, up to `limit` bytes; empty if there is none.
   std::string bytes_of(std::string_view name, std::uint64_t limit) const;
 
@@ -54,7 +54,7 @@ class ElfFile {
   const Elf64_Shdr& section_at(std::uint64_t index) const;
   std::string linked_text(const Elf64_Shdr& section, std::uint64_t offset) const;
   const Symbols& symbols() const;
-  const Elf64_Sym* find_export(std::string_view name) const;
+  std::optional<Elf64_Sym> find_export(std::string_view name) const;
 
   Path path_;
   BinaryFile file_;

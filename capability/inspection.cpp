@@ -45,7 +45,11 @@ void note_version(const ElfFile& library, const Path& file, bool is_part, Candid
 
 void note_opened_libraries(const ElfFile& library, const DependencyCheck& dependencies,
                            Candidate& candidate) {
-  const std::vector<std::string> names = cublas_names_in(library);
+  // Finding the names means reading megabytes, and for 9 its toolkit tells.
+  const std::vector<std::string> names =
+      candidate.generation() == 9 && candidate.cuda
+          ? std::vector{concat("libcublasLt.so.", candidate.cuda->major)}
+          : cublas_names_in(library);
   if (names.empty()) return;
   const Linkage linkage = library.linkage();
   for (const std::string& name : names) {

@@ -143,9 +143,7 @@ void add_toolkits(const Process& process, PlaceList& places) {
 }  // namespace
 
 Path fetched_folder(const Environment& environment) {
-  Path data = environment.get("XDG_DATA_HOME");
-  if (!data.is_absolute()) data = Path(environment.get("HOME")) / ".local/share";
-  return data.is_absolute() ? data / "cudnn-shim" : Path();
+  return environment.user_folder("XDG_DATA_HOME", ".local/share", "cudnn-shim");
 }
 
 bool is_trusted(const Place& place) {

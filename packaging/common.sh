@@ -29,7 +29,8 @@ require_packages() {
 configure() {
   require_packages g++:g++ cmake:cmake ninja-build:ninja libspdlog-dev:spdlog/spdlog.h \
     libcli11-dev:CLI/CLI.hpp nlohmann-json3-dev:nlohmann/json.hpp libgtest-dev:gtest/gtest.h \
-    libgmock-dev:gmock/gmock.h libtomlplusplus-dev:toml++/toml.h
+    libgmock-dev:gmock/gmock.h libtomlplusplus-dev:toml++/toml.h \
+    libbenchmark-dev:benchmark/benchmark.h
   local generator=(-G Ninja)
   [ -e build/CMakeCache.txt ] && generator=()
   cmake -S . -B build "${generator[@]}" --log-level=WARNING

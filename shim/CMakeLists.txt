@@ -1,11 +1,14 @@
 # Everything but the exports is compiled once, and linked into each library.
 add_library(shim_loader STATIC
   host.cpp own_settings.cpp
-  entry/guard.cpp entry/trace.cpp
+  entry/guard.cpp entry/summary.cpp  entry/trace.cpp
   hub/device.cpp hub/native.cpp
   loader/backend.cpp loader/choice.cpp loader/marker.cpp loader/probe.cpp loader/probe_helper.cpp
   loader/readiness.cpp loader/rebinding.cpp)
 target_link_libraries(shim_loader PUBLIC capability)
+
+# Apart, for the benchmark to use on a cuDNN of its own.
+add_library(graph_plans STATIC backend/speed/graph.cpp)
 
 add_library(shim_core STATIC
   answer/handle.cpp answer/version.cpp
@@ -14,12 +17,14 @@ add_library(shim_core STATIC
   backend/native_convolution.cpp backend/repacking.cpp
   backend/rnn/compute.cpp backend/rnn/descriptor.cpp backend/rnn/find.cpp backend/rnn/options.cpp
   backend/rnn/sequence.cpp backend/rnn/sizes.cpp backend/rnn/v8.cpp
+  backend/speed/known_convolution.cpp backend/speed/methods.cpp backend/speed/runner.cpp
+  backend/speed/scratch.cpp backend/speed/tuning.cpp
   entry/entry.cpp hub/descriptors.cpp
   upgrade/activation.cpp upgrade/algorithm_choice.cpp upgrade/algorithm_queries.cpp
   upgrade/attention.cpp upgrade/batch_norm.cpp upgrade/callback.cpp upgrade/convolution.cpp
   upgrade/convolution_descriptor.cpp upgrade/host_convolution.cpp upgrade/pooling.cpp
   upgrade/rnn.cpp upgrade/tensor.cpp)
-target_link_libraries(shim_core PUBLIC shim_loader)
+target_link_libraries(shim_core PUBLIC graph_plans shim_loader)
 target_precompile_headers(shim_core PRIVATE routes.h)
 
 # cuBLAS kept its signatures, so even its exports are compiled once.

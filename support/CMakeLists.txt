@@ -1,5 +1,5 @@
 add_library(support STATIC command.cpp environment.cpp log.cpp program.cpp quirks.cpp
-  settings.cpp settings_file.cpp settings_layers.cpp text.cpp version.cpp)
+  record_store.cpp settings.cpp settings_file.cpp settings_layers.cpp text.cpp version.cpp)
 target_link_libraries(support PUBLIC Threads::Threads)
 
 # toml++, spdlog and fmt are compiled in from their headers: the host may have other versions loaded.

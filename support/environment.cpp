@@ -20,6 +20,13 @@ Environment Environment::current() {
   return Environment(std::move(variables));
 }
 
+std::string Environment::user_folder(const std::string& variable, const char* usual,
+                                     const char* name) const {
+  if (const std::string folder = get(variable); folder.starts_with('/')) return folder + "/" + name;
+  const std::string home = get("HOME");
+  return home.starts_with('/') ? home + "/" + usual + "/" + name : "";
+}
+
 std::string Environment::get(const std::string& name) const {
   const auto found = variables_.find(name);
   return found == variables_.end() ? std::string() : found->second;

@@ -18,6 +18,9 @@ class Environment {
 
   // Empty when unset.
   std::string get(const std::string& name) const;
+  // `name` in the folder that an XDG variable gives, or else in `usual` below HOME; empty with
+  // neither.
+  std::string user_folder(const std::string& variable, const char* usual, const char* name) const;
   void set(const std::string& name, std::string value) { variables_[name] = std::move(value); }
   void unset(const std::string& name) { variables_.erase(name); }
   const Variables& variables() const { return variables_; }

@@ -49,10 +49,13 @@ Log open_log(Level level, const std::string& file) {
 
 }  // namespace
 
+constinit std::atomic<Level> level_in_force{Level::kTrace};
+
 void start(Level level, const std::string& file) {
   the_log.get(
       [&] { return open_log(level, file); },
-      [](const Log& log) {
+      [level](const Log& log) {
+        level_in_force = level;
         if (log.file_problem.empty()) return;
         say(Level::kError, log.file_problem,
             "; logging to standard error instead. Set CUDNN_SHIM_LOG_FILE to a writable file");

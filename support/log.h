@@ -14,6 +14,13 @@ enum class Level { kOff, kError, kWarn, kInfo, kDebug, kTrace };
 void start(Level level, const std::string& file);
 
 bool enabled(Level level);
+
+// The highest level until the log has started.
+extern constinit std::atomic<Level> level_in_force;
+inline bool may_be_enabled(Level level) {
+  return level <= level_in_force.load(std::memory_order_relaxed);
+}
+
 void write(Level level, const std::string& message);
 
 template <class... Pieces>

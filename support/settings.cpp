@@ -1,6 +1,7 @@
 #include "support/settings.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "support/text.h"
 
@@ -58,6 +59,23 @@ bool parse_math(const std::string& value, const Path& /*base*/, Settings& settin
   return parse_choice(value, {"exact", "tf32", "fp16"}, settings.math);
 }
 
+bool parse_fast(const std::string& value, const Path& /*base*/, Settings& settings) {
+  int word = 0;
+  if (!parse_choice(value, {"0", "1", "false", "true", "off", "on", "no", "yes"}, word))
+    return false;
+  settings.fast = word % 2 == 1;
+  return true;
+}
+
+bool parse_scratch(const std::string& value, const Path& /*base*/, Settings& settings) {
+  const std::string_view text = trim(value);
+  unsigned mebibytes = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mebibytes);
+  if (error != std::errc() || end != text.data() + text.size() || mebibytes == 0) return false;
+  settings.scratch_bytes = std::size_t{mebibytes} << 20U;
+  return true;
+}
+
 bool parse_report_version(const std::string& value, const Path& /*base*/, Settings& settings) {
   const auto version = Version::parse(trim(value));
   // A version that cudnnGetVersion cannot encode would be read back as another one.
@@ -93,6 +111,9 @@ constexpr SettingInfo kSettings[] = {
     {"CUDNN_SHIM_SEARCH", "--search", "search", "folders to search first, separated by colons",
      parse_search},
     {"CUDNN_SHIM_MATH", "--math", "math", "exact, tf32 or fp16", parse_math},
+    {"CUDNN_SHIM_FAST", "--fast", "fast", "1 to tune convolutions on this GPU, or 0", parse_fast},
+    {"CUDNN_SHIM_SCRATCH_MB", "--scratch-mb", "scratch_mb",
+     "the most GPU memory that FAST may take, in MiB, such as 1024", parse_scratch},
     {"CUDNN_SHIM_REPORT_VERSION", "--report-version", "report_version",
      "a cuDNN version to show to the program, such as 7.0.2", parse_report_version},
     {"CUDNN_SHIM_REPORT_CC", "--report-cc", "report_cc",

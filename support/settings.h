@@ -26,6 +26,8 @@ struct Settings {
   std::string cublas_version;
   std::vector<std::string> search;
   MathSetting math = MathSetting::kExact;
+  bool fast = false;
+  std::optional<std::size_t> scratch_bytes;
   std::optional<Version> report_version;
   std::optional<Version> report_capability;
   log::Level log_level = log::Level::kWarn;

@@ -98,6 +98,7 @@ class Reader {
 
   std::optional<std::string> spell(const toml::node& node) const {
     if (const auto* text = node.as_string()) return text->get();
+    if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
     if (node.is_number()) return as_written(node.source());
     const toml::array* list = node.as_array();
     if (list == nullptr) return std::nullopt;
@@ -162,8 +163,7 @@ SettingsFile read_settings_file(const fs::path& path) {
 std::vector<fs::path> settings_files(const Environment& environment,
                                      const std::vector<fs::path>& shim_folders) {
   std::vector<fs::path> folders = shim_folders;
-  fs::path user = environment.get("XDG_CONFIG_HOME");
-  if (!user.is_absolute()) user = fs::path(environment.get("HOME")) / ".config";
+  const fs::path user = environment.user_folder("XDG_CONFIG_HOME", ".config", "");
   for (const fs::path& root : {user, fs::path("/etc")})
     folders.insert(folders.end(), {root / "cudnn-shim", root});
   std::vector<fs::path> files;

@@ -1,6 +1,7 @@
 // Small string helpers. They keep iostreams and their locale state out of the host's process.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -33,6 +34,9 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
+
+// The 64-bit FNV-1a hash, which stored files rely on.
+std::uint64_t fnv_hash(std::string_view bytes);
 
 // The fewest insertions, deletions and replacements that turn one text into the other.
 std::size_t edit_distance(std::string_view a, std::string_view b);

@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 set(TESTS_DIR ${CMAKE_CURRENT_BINARY_DIR})
 
+find_package(benchmark REQUIRED)
+add_subdirectory(benchmarks)
+
 # Test code compiles several times faster unoptimized. reference/ does the arithmetic.
 add_compile_options(-O0)
 add_subdirectory(fakes)
@@ -22,14 +25,18 @@ function(add_test_program name)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${name} PRIVATE -fPIC)
   add_dependencies(${name} shimcheck train_network fakes hosts)
-  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
+  # One of the GPU tests takes all of its memory.
+  string(COMPARE EQUAL ${name} gpu_tests alone)
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 
+    PROPERTIES LABELS ${name} RUN_SERIAL ${alone})
 endfunction()
 
-add_test_program(unit_tests unit/device_code_test.cpp unit/discovery_test.cpp
+add_test_program(unit_tests unit/caches_test.cpp unit/device_code_test.cpp unit/discovery_test.cpp
   unit/inspection_test.cpp unit/selection_test.cpp unit/settings_file_test.cpp
   unit/settings_test.cpp  unit/status_test.cpp)
 add_test_program(shim_tests shim/algorithm_test.cpp shim/cublas_test.cpp  shim/every_function_test.cpp
-  shim/exports_test.cpp shim/loader_test.cpp shim/logging_test.cpp shim/precision_test.cpp
+  shim/exports_test.cpp shim/loader_test.cpp shim/logging_test.cpp shim/memory_test.cpp
+  shim/precision_test.cpp
   shim/rnn_test.cpp shim/substitution_test.cpp shim/version_test.cpp)
 add_test_program(command_tests command/bundle_test.cpp command/example_test.cpp
    command/getting_in_test.cpp
@@ -40,7 +47,7 @@ add_test_program(real_library_tests real/cublas_test.cpp real/descriptors_test.c
 
 add_test_program(gpu_tests gpu/attention_test.cpp gpu/batch_norm_test.cpp gpu/convolution_case.cpp
   gpu/convolution_test.cpp gpu/cublas_test.cpp gpu/fused_ops_test.cpp gpu/graph_test.cpp gpu/hosts_test.cpp
-  gpu/rnn_case.cpp gpu/rnn_test.cpp gpu/tensor_test.cpp)
+  gpu/rnn_case.cpp gpu/rnn_test.cpp gpu/speed_test.cpp gpu/tensor_test.cpp)
 
 foreach(release 7.6.5 8.9.7 9.10.2)
   add_test(NAME RealHeaders.AgreeWithOurTypes/${release}

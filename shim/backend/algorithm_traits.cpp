@@ -8,7 +8,7 @@
 namespace cudnn_shim {
 namespace {
 
-enum class Method {
+enum class Technique {
   kGemm,
   kAtomicGemm,
   kFft,
@@ -19,23 +19,23 @@ enum class Method {
 };
 
 // Indexed by algorithm.
-std::span<const Method> methods_of(Direction direction) {
-  using enum Method;
-  static constexpr Method kForward[] = {kGemm, kGemm,      kGemm,     kUnimplemented,
-                                        kFft,  kFftTiling, kWinograd, kWinogradNonfused};
-  static constexpr Method kData[] = {kAtomicGemm, kGemm,     kFft,
-                                     kFftTiling,  kWinograd, kWinogradNonfused};
-  static constexpr Method kFilter[] = {
+std::span<const Technique> techniques_of(Direction direction) {
+  using enum Technique;
+  static constexpr Technique kForward[] = {kGemm, kGemm,      kGemm,     kUnimplemented,
+                                           kFft,  kFftTiling, kWinograd, kWinogradNonfused};
+  static constexpr Technique kData[] = {kAtomicGemm, kGemm,     kFft,
+                                        kFftTiling,  kWinograd, kWinogradNonfused};
+  static constexpr Technique kFilter[] = {
       kAtomicGemm, kGemm, kFft, kAtomicGemm, kUnimplemented, kWinogradNonfused, kFftTiling};
   if (direction == Direction::kForward) return kForward;
   if (direction == Direction::kBackwardData) return kData;
   return kFilter;
 }
 
-Method method_of(Direction direction, ConvolutionAlgo algo) {
-  const auto methods = methods_of(direction);
-  return static_cast<size_t>(algo) < methods.size() ? methods[static_cast<size_t>(algo)]
-                                                    : Method::kUnimplemented;
+Technique technique_of(Direction direction, ConvolutionAlgo algo) {
+  const auto techniques = techniques_of(direction);
+  return static_cast<size_t>(algo) < techniques.size() ? techniques[static_cast<size_t>(algo)]
+                                                       : Technique::kUnimplemented;
 }
 
 bool all_ones(const Dimensions& values, int count) {
@@ -48,10 +48,17 @@ bool is_square(const FilterShape& filter, int side) {
 
 }  // namespace
 
-int algorithm_count(Direction direction) { return static_cast<int>(methods_of(direction).size()); }
+int algorithm_count(Direction direction) {
+  return static_cast<int>(techniques_of(direction).size());
+}
 
 bool is_deterministic(Direction direction, ConvolutionAlgo algo) {
-  return method_of(direction, algo) != Method::kAtomicGemm;
+  return technique_of(direction, algo) != Technique::kAtomicGemm;
+}
+
+bool is_transform(Direction direction, ConvolutionAlgo algo) {
+  const Technique technique = technique_of(direction, algo);
+  return technique != Technique::kGemm && technique != Technique::kAtomicGemm;
 }
 
 bool was_ever_supported(const Convolution& convolution, ConvolutionAlgo algo) {
@@ -59,20 +66,21 @@ bool was_ever_supported(const Convolution& convolution, ConvolutionAlgo algo) {
   const auto filter = FilterShape::of(convolution.w);
   const bool undilated = all_ones(settings.dilations, settings.rank);
   const bool dense = undilated && all_ones(settings.strides, settings.rank);
-  switch (method_of(convolution.direction, algo)) {
-    case Method::kGemm:
-    case Method::kAtomicGemm: return true;
-    case Method::kFft: return dense;
-    case Method::kFftTiling: return undilated;
-    case Method::kWinograd: return dense && is_square(filter, 3);
-    case Method::kWinogradNonfused: return dense && (is_square(filter, 3) || is_square(filter, 5));
-    case Method::kUnimplemented: break;
+  switch (technique_of(convolution.direction, algo)) {
+    case Technique::kGemm:
+    case Technique::kAtomicGemm: return true;
+    case Technique::kFft: return dense;
+    case Technique::kFftTiling: return undilated;
+    case Technique::kWinograd: return dense && is_square(filter, 3);
+    case Technique::kWinogradNonfused:
+      return dense && (is_square(filter, 3) || is_square(filter, 5));
+    case Technique::kUnimplemented: break;
   }
   return false;
 }
 
 bool is_inaccurate(const Convolution& convolution, ConvolutionAlgo algo) {
-  return method_of(convolution.direction, algo) == Method::kWinogradNonfused &&
+  return technique_of(convolution.direction, algo) == Technique::kWinogradNonfused &&
          !is_square(FilterShape::of(convolution.w), 3);
 }
 

@@ -8,6 +8,9 @@ namespace cudnn_shim {
 int algorithm_count(Direction direction);
 bool is_deterministic(Direction direction, ConvolutionAlgo algo);
 
+// Whether it is an FFT or a Winograd.
+bool is_transform(Direction direction, ConvolutionAlgo algo);
+
 // False only where no release ran this algorithm, so that such a request stays an error.
 bool was_ever_supported(const Convolution& convolution, ConvolutionAlgo algo);
 

@@ -6,6 +6,7 @@
 #include "shim/backend/algorithm_traits.h"
 #include "shim/backend/native_convolution.h"
 #include "shim/backend/repacking.h"
+#include "shim/entry/summary.h"
 #include "support/log.h"
 
 namespace cudnn_shim {
@@ -100,6 +101,7 @@ size_t modest_workspace(const Convolution& convolution) {
 }
 
 void report_substitution(Direction direction, ConvolutionAlgo asked, ConvolutionAlgo used) {
+  summary::count_substitution(direction, asked, used);
   log::say(log::Level::kDebug, "convolution algorithm ", asked, " was refused as asked; ran ",
            used);
   if (is_deterministic(direction, asked) && !is_deterministic(direction, used)) {

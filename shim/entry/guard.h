@@ -1,6 +1,8 @@
-// What surrounds every exported function: no exception leaves it, and the call is traced.
+// What surrounds every exported function: no exception leaves it, and the call is counted and
+// traced.
 #pragma once
 
+#include "shim/entry/summary.h"
 #include "shim/entry/trace.h"
 #include "shim/host.h"
 #include "symbols/status.h"
@@ -29,16 +31,28 @@ Result without_exceptions(Function function, Arguments... arguments) {
   }
 }
 
+// Out of line, so that a call that nobody watches pays for one comparison.
 template <class Result, class Function, class... Arguments>
-Result guarded(FunctionId id, Function function, Arguments... arguments) {
+[[gnu::noinline]] Result watched(FunctionId id, Function function, Arguments... arguments) {
+  const auto start = summary::Clock::now();
+  const auto report = [&](TracedValue result) {
+    summary::count_call(id, start);
+    if (log::enabled(log::Level::kTrace)) trace_call(id, {traced(arguments)...}, result);
+  };
   if constexpr (std::is_void_v<Result>) {
     without_exceptions<void>(function, arguments...);
-    if (log::enabled(log::Level::kTrace)) trace_call(id, {traced(arguments)...}, {});
+    report({});
   } else {
     const auto result = without_exceptions<Result>(function, arguments...);
-    if (log::enabled(log::Level::kTrace)) trace_call(id, {traced(arguments)...}, traced(result));
+    report(traced(result));
     return result;
   }
+}
+
+template <class Result, class Function, class... Arguments>
+Result guarded(FunctionId id, Function function, Arguments... arguments) {
+  if (log::may_be_enabled(log::Level::kInfo)) return watched<Result>(id, function, arguments...);
+  return without_exceptions<Result>(function, arguments...);
 }
 
 }  // namespace cudnn_shim

@@ -11,8 +11,13 @@ void check_driver(int result) {
                                                       : Status::kExecutionFailed);
 }
 
+constinit Once<const Driver> the_driver;
+
+}  // namespace
+
+const Driver& loaded_driver() { return *the_driver.peek(); }
+
 const Driver& driver_with_context() {
-  static constinit Once<const Driver> the_driver;
   const Driver& driver = the_driver.get([] {
     void* library = dlopen(kDriverSoname, RTLD_NOW | RTLD_LOCAL);
     require(library != nullptr, Status::kNotInitialized);
@@ -34,13 +39,26 @@ Stream stream_of(Handle handle) {
   return stream;
 }
 
-}  // namespace
+int current_device() {
+  int device = 0;
+  const Driver* driver = the_driver.peek();
+  if (driver == nullptr || driver->cuCtxGetDevice(&device) != driver_result::kSuccess)
+    check_driver(driver_with_context().cuCtxGetDevice(&device));
+  return device;
+}
+
+// The default stream gives an error while any other is being captured.
+bool is_capturing(Handle handle) {
+  int status = 0;
+  return driver_with_context().cuStreamIsCapturing(stream_of(handle), &status) !=
+             driver_result::kSuccess ||
+         status != 0;
+}
 
 Version current_capability() {
   const Driver& driver = driver_with_context();
-  int device = 0;
+  const int device = current_device();
   Version capability;
-  check_driver(driver.cuCtxGetDevice(&device));
   check_driver(
       driver.cuDeviceGetAttribute(&capability.major, device_attribute::kCapabilityMajor, device));
   check_driver(

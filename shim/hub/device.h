@@ -6,8 +6,16 @@
 
 namespace cudnn_shim {
 
+const Driver& driver_with_context();
+// The same, once that has been called. It never throws.
+const Driver& loaded_driver();
+
 // Of the calling thread's device.
+int current_device();
 Version current_capability();
+
+Stream stream_of(Handle handle);
+bool is_capturing(Handle handle);
 
 void wait_for_stream(Handle handle);
 

@@ -37,9 +37,10 @@ bool host_knows(Direction direction, ConvolutionAlgo algo) {
 // One entry for each algorithm, describing what the host will get if it asks for that one. The
 // math type is the host's own, because hosts copy it into their descriptor.
 std::vector<AlgoPerf> in_hosts_terms(const HostConvolution& convolution,
-                                     std::vector<AlgoPerf> results, size_t limit) {
+                                     const std::vector<AlgoPerf>& results, size_t limit) {
   if (kHostGeneration >= 8) return results;
   std::vector<AlgoPerf> kept;
+  kept.reserve(results.size());
   for (AlgoPerf result : results) {
     const auto same_algo = [&](const AlgoPerf& other) { return other.algo == result.algo; };
     const auto as_it_will_run = [&](const AlgoPerf& other) {
@@ -50,8 +51,7 @@ std::vector<AlgoPerf> in_hosts_terms(const HostConvolution& convolution,
         (!as_it_will_run(result) && std::any_of(results.begin(), results.end(), as_it_will_run))) {
       continue;
     }
-    if (succeeded(result))
-      result.status = hub::workspace_size(convolution.get(), result.algo, result.memory);
+    if (succeeded(result)) result.status = convolution.workspace_size(result.algo, result.memory);
     if (succeeded(result) && result.memory > limit) result.status = Status::kAllocFailed;
     result.math_type = convolution.asked_math();
     kept.push_back(result);
@@ -67,22 +67,19 @@ Status choose_algorithm(const HostConvolution& convolution, Preference preferenc
   require(algo != nullptr && is_at_most(preference, Preference::kWorkspaceLimit));
   if (preference == Preference::kNoWorkspace) limit = 0;
   if (preference == Preference::kFastest) limit = kNoLimit;
-  std::vector<ConvolutionAlgo> order;
-  for (const AlgoPerf& result : hub::rank_algorithms(convolution.get())) {
-    if (succeeded(result)) order.push_back(result.algo);
+  const auto takes = [&](ConvolutionAlgo candidate) {
+    size_t bytes = 0;
+    const bool fits = host_knows(convolution.get().direction, candidate) &&
+                      convolution.workspace_size(candidate, bytes) == Status::kSuccess &&
+                      bytes <= limit;
+    if (fits) *algo = candidate;
+    return fits;
+  };
+  for (const AlgoPerf& result : convolution.ranked_algorithms()) {
+    if (succeeded(result) && takes(result.algo)) return Status::kSuccess;
   }
   // It needed no workspace in any old library, and the hub finds a way to run it.
-  order.push_back(0);
-  for (const ConvolutionAlgo candidate : order) {
-    size_t bytes = 0;
-    if (host_knows(convolution.get().direction, candidate) &&
-        hub::workspace_size(convolution.get(), candidate, bytes) == Status::kSuccess &&
-        bytes <= limit) {
-      *algo = candidate;
-      return Status::kSuccess;
-    }
-  }
-  return Status::kNotSupported;
+  return takes(0) ? Status::kSuccess : Status::kNotSupported;
 }
 
 ResultArray::ResultArray(int capacity, int* count, AlgoPerf* results, ShortAlgoPerf* short_results)
@@ -105,7 +102,7 @@ void ResultArray::fill(const std::vector<AlgoPerf>& results) const {
 }
 
 Status list_by_heuristics(const HostConvolution& convolution, const ResultArray& results) {
-  results.fill(in_hosts_terms(convolution, hub::rank_algorithms(convolution.get()), kNoLimit));
+  results.fill(in_hosts_terms(convolution, convolution.ranked_algorithms(), kNoLimit));
   return Status::kSuccess;
 }
 

@@ -7,24 +7,24 @@ namespace cudnn_shim {
 Status upgrade::forward_workspace(Handle handle, TensorDescriptor x_desc, FilterDescriptor w_desc,
                                   ConvolutionDescriptor conv, TensorDescriptor y_desc,
                                   ConvolutionAlgo algo, size_t* bytes) {
-  return hub::workspace_size(HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc).get(),
-                             algo, required(bytes));
+  return HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc)
+      .workspace_size(algo, required(bytes));
 }
 
 Status upgrade::backward_data_workspace(Handle handle, FilterDescriptor w_desc,
                                         TensorDescriptor dy_desc, ConvolutionDescriptor conv,
                                         TensorDescriptor dx_desc, ConvolutionAlgo algo,
                                         size_t* bytes) {
-  return hub::workspace_size(HostConvolution::data(handle, w_desc, dy_desc, conv, dx_desc).get(),
-                             algo, required(bytes));
+  return HostConvolution::data(handle, w_desc, dy_desc, conv, dx_desc)
+      .workspace_size(algo, required(bytes));
 }
 
 Status upgrade::backward_filter_workspace(Handle handle, TensorDescriptor x_desc,
                                           TensorDescriptor dy_desc, ConvolutionDescriptor conv,
                                           FilterDescriptor dw_desc, ConvolutionAlgo algo,
                                           size_t* bytes) {
-  return hub::workspace_size(HostConvolution::filter(handle, x_desc, dy_desc, conv, dw_desc).get(),
-                             algo, required(bytes));
+  return HostConvolution::filter(handle, x_desc, dy_desc, conv, dw_desc)
+      .workspace_size(algo, required(bytes));
 }
 
 Status upgrade::convolve_forward(Handle handle, const void* alpha, TensorDescriptor x_desc,
@@ -32,8 +32,8 @@ Status upgrade::convolve_forward(Handle handle, const void* alpha, TensorDescrip
                                  ConvolutionDescriptor conv, ConvolutionAlgo algo, void* workspace,
                                  size_t workspace_bytes, const void* beta, TensorDescriptor y_desc,
                                  void* y) {
-  return hub::convolve(HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc).get(), algo,
-                       {x, w, y, workspace, workspace_bytes, alpha, beta});
+  return HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc)
+      .convolve(algo, {x, w, y, workspace, workspace_bytes, alpha, beta});
 }
 
 Status upgrade::convolve_with_bias(Handle handle, const void* alpha, TensorDescriptor x_desc,
@@ -45,8 +45,8 @@ Status upgrade::convolve_with_bias(Handle handle, const void* alpha, TensorDescr
                                    ActivationDescriptor activation, TensorDescriptor y_desc,
                                    void* y) {
   const Epilogue epilogue{z_desc, z, bias_desc, bias, activation};
-  return hub::convolve(HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc).get(), algo,
-                       {x, w, y, workspace, workspace_bytes, alpha, z_factor, &epilogue});
+  return HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc)
+      .convolve(algo, {x, w, y, workspace, workspace_bytes, alpha, z_factor, &epilogue});
 }
 
 Status upgrade::convolve_backward_data(Handle handle, const void* alpha, FilterDescriptor w_desc,
@@ -54,8 +54,8 @@ Status upgrade::convolve_backward_data(Handle handle, const void* alpha, FilterD
                                        ConvolutionDescriptor conv, ConvolutionAlgo algo,
                                        void* workspace, size_t workspace_bytes, const void* beta,
                                        TensorDescriptor dx_desc, void* dx) {
-  return hub::convolve(HostConvolution::data(handle, w_desc, dy_desc, conv, dx_desc).get(), algo,
-                       {w, dy, dx, workspace, workspace_bytes, alpha, beta});
+  return HostConvolution::data(handle, w_desc, dy_desc, conv, dx_desc)
+      .convolve(algo, {w, dy, dx, workspace, workspace_bytes, alpha, beta});
 }
 
 Status upgrade::convolve_backward_filter(Handle handle, const void* alpha, TensorDescriptor x_desc,
@@ -63,8 +63,8 @@ Status upgrade::convolve_backward_filter(Handle handle, const void* alpha, Tenso
                                          ConvolutionDescriptor conv, ConvolutionAlgo algo,
                                          void* workspace, size_t workspace_bytes, const void* beta,
                                          FilterDescriptor dw_desc, void* dw) {
-  return hub::convolve(HostConvolution::filter(handle, x_desc, dy_desc, conv, dw_desc).get(), algo,
-                       {x, dy, dw, workspace, workspace_bytes, alpha, beta});
+  return HostConvolution::filter(handle, x_desc, dy_desc, conv, dw_desc)
+      .convolve(algo, {x, dy, dw, workspace, workspace_bytes, alpha, beta});
 }
 
 // The backward calls of generations 2 and 3 are what later became algorithm 0.

@@ -23,18 +23,25 @@ DataType compute_type_for(DataType data, DataType asked) {
 
 }  // namespace
 
-HostConvolution::HostConvolution(const Convolution& asked) : convolution_(asked) {
+HostConvolution::Reading HostConvolution::read(const Convolution& asked) {
   require(asked.handle != nullptr);
-  if (kHostGeneration >= 8) return;
-  ConvolutionSettings wanted = ConvolutionSettings::of(asked.settings);
-  const DataType data = TensorShape::of(asked.x).type;
+  Reading reading{ConvolutionKey::of(asked), {}, false};
+  ConvolutionSettings& wanted = reading.key.settings;
+  reading.asked_math = wanted.math;
+  if (kHostGeneration >= 8) return reading;
+  const DataType data = reading.key.x.type;
   const DataType compute_type = compute_type_for(data, wanted.compute_type);
-  asked_math_ = wanted.math;
-  used_math_ = math_for(data, asked_math_, settings().math);
-  if (used_math_ == asked_math_ && compute_type == wanted.compute_type) return;
-  wanted.math = used_math_;
+  wanted.math = math_for(data, wanted.math, settings().math);
+  reading.is_changed = wanted.math != reading.asked_math || compute_type != wanted.compute_type;
   wanted.compute_type = compute_type;
-  convolution_.settings = copy_.emplace(wanted.describe()).get();
+  return reading;
 }
+
+HostConvolution::HostConvolution(const Convolution& asked) : HostConvolution(asked, read(asked)) {}
+
+HostConvolution::HostConvolution(const Convolution& asked, const Reading& reading)
+    : KnownConvolution(asked, reading.key, reading.is_changed),
+      asked_math_(reading.asked_math),
+      used_math_(reading.key.settings.math) {}
 
 }  // namespace cudnn_shim

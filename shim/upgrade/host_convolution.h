@@ -1,16 +1,13 @@
 // A convolution as the host meant it.
 #pragma once
 
-#include <optional>
-
-#include "shim/hub/convolution.h"
-#include "shim/hub/descriptors.h"
+#include "shim/hub/known_convolution.h"
 
 namespace cudnn_shim {
 
 // The host's descriptor always holds just what the host set: it reads that back, and may share it
-// between threads and data types. Precision is applied to a copy that lasts for one call.
-class HostConvolution {
+// between threads and data types. Precision is applied to a copy.
+class HostConvolution : public KnownConvolution {
  public:
   explicit HostConvolution(const Convolution& asked);
 
@@ -28,15 +25,21 @@ class HostConvolution {
     return HostConvolution({Direction::kBackwardFilter, handle, x, dw, settings, dy});
   }
 
-  const Convolution& get() const { return convolution_; }
   MathType asked_math() const { return asked_math_; }
   MathType used_math() const { return used_math_; }
 
  private:
-  Convolution convolution_;
-  std::optional<OwnedConvolution> copy_;
-  MathType asked_math_{};
-  MathType used_math_{};
+  struct Reading {
+    ConvolutionKey key;  // with the host's precision applied
+    MathType asked_math;
+    bool is_changed;
+  };
+
+  static Reading read(const Convolution& asked);
+  HostConvolution(const Convolution& asked, const Reading& reading);
+
+  MathType asked_math_;
+  MathType used_math_;
 };
 
 }  // namespace cudnn_shim

@@ -47,11 +47,8 @@ Manifest Manifest::parse(const std::string& text) {
   }
 }
 
-// The size and the 64-bit FNV-1a hash.
 std::string digest_of(const std::string& bytes) {
-  std::uint64_t hash = 0xCBF29CE484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  return concat(bytes.size(), "-", hash);
+  return concat(bytes.size(), "-", fnv_hash(bytes));
 }
 
 }  // namespace cudnn_shim::shimcheck

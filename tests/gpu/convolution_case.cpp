@@ -3,9 +3,6 @@
 namespace cudnn_shim::test {
 namespace {
 
-constexpr double kAlpha = 1.5;
-constexpr double kBeta = 0.5;
-
 Tensor make(Host& host, const Dims& dims, DataType type, Order order) {
   Dims outer = dims;
   if (order == Order::kChannelSlice) outer[1] *= 2;
@@ -20,9 +17,9 @@ Tensor make(Host& host, const Dims& dims, DataType type, Order order) {
 std::string ConvolutionSpec::text() const {
   const Dims codes = {static_cast<int>(type), static_cast<int>(sums), static_cast<int>(x_order),
                       static_cast<int>(w_order), static_cast<int>(y_order)};
-  return "x, w, pads, strides, dilations, {type, sums, orders}: " +
+  return "x, w, pads, strides, dilations, {type, sums, orders}, factors: " +
          testing::PrintToString(
-             std::tuple(x, w, window.pads, window.strides, window.dilations, codes));
+             std::tuple(x, w, window.pads, window.strides, window.dilations, codes, alpha, beta));
 }
 
 ConvolutionCase::ConvolutionCase(Host& host, const ConvolutionSpec& spec)
@@ -34,10 +31,13 @@ ConvolutionCase::ConvolutionCase(Host& host, const ConvolutionSpec& spec)
           spec.w_order == Order::kChannelsLast ? TensorFormat::kNhwc : TensorFormat::kNchw)),
       conv(host.convolution(spec.window, spec.sums)),
       host_(host),
+      alpha_(host.factor(spec.alpha, spec.type)),
+      beta_(host.factor(spec.beta, spec.type)),
       expected_{
-          blend(kAlpha, convolve(x.initial, w.initial, spec.window), kBeta, y.initial),
-          blend(kAlpha, data_gradient(spec.x, w.initial, y.initial, spec.window), kBeta, x.initial),
-          blend(kAlpha, filter_gradient(x.initial, spec.w, y.initial, spec.window), kBeta,
+          blend(spec.alpha, convolve(x.initial, w.initial, spec.window), spec.beta, y.initial),
+          blend(spec.alpha, data_gradient(spec.x, w.initial, y.initial, spec.window), spec.beta,
+                x.initial),
+          blend(spec.alpha, filter_gradient(x.initial, spec.w, y.initial, spec.window), spec.beta,
                 w.initial)} {
   // From generation 8 a host must ask for true float.
   if (host.generation() >= 8) must(host.SetConvolutionMathType(conv, MathType::kFma));
@@ -67,11 +67,20 @@ Status ConvolutionCase::choose(Pass pass, Preference preference, size_t limit,
 }
 
 Status ConvolutionCase::run(Pass pass, ConvolutionAlgo algo, Scratch workspace) const {
+  reset();
+  return launch(host_.handle, pass, algo, workspace);
+}
+
+void ConvolutionCase::reset() const {
   for (const Tensor* tensor : {&x, &w, &y}) host_.write(*tensor, tensor->initial);
-  const void* alpha = host_.factor(kAlpha, x.layout.type);
-  const void* beta = host_.factor(kBeta, x.layout.type);
+  host_.driver.cuStreamSynchronize(nullptr);
+}
+
+Status ConvolutionCase::launch(Handle handle, Pass pass, ConvolutionAlgo algo,
+                               Scratch workspace) const {
+  const void* alpha = alpha_;
+  const void* beta = beta_;
   const auto [data, bytes] = workspace;
-  Handle handle = host_.handle;
   const bool plain = host_.generation() < 4;
   if (pass == Pass::kForward)
     return host_.ConvolutionForward(handle, alpha, x.desc, x.data, filter, w.data, conv, algo, data,

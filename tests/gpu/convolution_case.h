@@ -24,6 +24,9 @@ struct ConvolutionSpec {
   Order x_order = Order::kPacked;
   Order w_order = Order::kPacked;
   Order y_order = Order::kPacked;
+  // With an alpha of 1 and a beta of 0 or 1, the shim may use a graph plan.
+  double alpha = 1.5;
+  double beta = 0.5;
 
   std::string text() const;
 };
@@ -56,6 +59,9 @@ class ConvolutionCase {
   // Starts from the initial data, and blends the result into it. Generations 2 and 3 have no
   // algorithm or workspace for the gradients.
   Status run(Pass pass, ConvolutionAlgo algo, Scratch workspace) const;
+  // The two halves of that.
+  void reset() const;
+  Status launch(Handle handle, Pass pass, ConvolutionAlgo algo, Scratch workspace) const;
   double error(Pass pass) const;
   testing::AssertionResult is_right(Pass pass, ConvolutionAlgo algo, Scratch workspace) const;
 
@@ -69,6 +75,8 @@ class ConvolutionCase {
   const Tensor& result_of(Pass pass) const;
 
   Host& host_;
+  const void* alpha_;
+  const void* beta_;
   std::array<Array, 3> expected_;
 };
 

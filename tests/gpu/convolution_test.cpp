@@ -37,6 +37,10 @@ ConvolutionSpec random_spec(int generation, std::mt19937& random) {
     spec.y_order = pick(0, 1) == 0 ? Order::kChannelsLast : Order::kPaddedRows;
   if (layout == 4 && generation >= 7 && type != DataType::kDouble)
     spec.x_order = spec.w_order = spec.y_order = Order::kChannelsLast;
+  if (pick(0, 2) != 0) {
+    spec.alpha = 1;
+    spec.beta = pick(0, 1);
+  }
   return spec;
 }
 
@@ -112,6 +116,15 @@ TEST_F(GpuConvolution, IsRightWithEveryAlgorithmThatItSizesAndWithLessWorkspace)
           EXPECT_TRUE(c.is_right(pass, algo, host.scratch(bytes / 2)));
         }
       }
+    });
+  });
+}
+
+TEST_F(GpuConvolution, IsRightWhenTuned) {
+  const ScratchFolder cache;
+  on_gpu({{"CUDNN_SHIM_FAST", "1"}, {"XDG_CACHE_HOME", cache.path()}}, [] {
+    for_random_cases(7, 60, [](Host&, const ConvolutionSpec&, const ConvolutionCase& c) {
+      for (const Pass pass : kPasses) EXPECT_TRUE(c.is_right(pass, 0, {}));
     });
   });
 }

@@ -1,6 +1,7 @@
 // Holds our enum values, struct layouts and prototypes to a real cuDNN header. It only has to
 // compile, which check_abi.sh tries once for each real release.
 #include "symbols/generation_filter.h"
+#include "symbols/graph.h"
 #include "symbols/types.h"
 #include "tests/real/alike.h"
 
@@ -202,6 +203,31 @@ SAME(ForwardMode::kInference, FWD_MODE_INFERENCE);
 SAME(ForwardMode::kTraining, FWD_MODE_TRAINING);
 SAME(MathType::kFma, FMA_MATH);
 SAME(RnnAlgo::kPersistStaticSmallH, RNN_ALGO_PERSIST_STATIC_SMALL_H);
+#endif
+
+#if CUDNN_GENERATION >= 9
+SAME(graph::kind::kConvolution, BACKEND_CONVOLUTION_DESCRIPTOR);
+SAME(graph::kind::kEngine, BACKEND_ENGINE_DESCRIPTOR);
+SAME(graph::kind::kConfiguration, BACKEND_ENGINECFG_DESCRIPTOR);
+SAME(graph::kind::kHeuristics, BACKEND_ENGINEHEUR_DESCRIPTOR);
+SAME(graph::kind::kPlan, BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+SAME(graph::kind::kForward, BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR);
+SAME(graph::kind::kBackwardFilter, BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR);
+SAME(graph::kind::kBackwardData, BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR);
+SAME(graph::numerical_note::kTensorCores, NUMERICAL_NOTE_TENSOR_CORE);
+SAME(graph::numerical_note::kNarrowsInputs, NUMERICAL_NOTE_DOWN_CONVERT_INPUTS);
+SAME(graph::numerical_note::kNarrowSums, NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION);
+SAME(graph::numerical_note::kFft, NUMERICAL_NOTE_FFT);
+SAME(graph::numerical_note::kNondeterministic, NUMERICAL_NOTE_NONDETERMINISTIC);
+SAME(graph::numerical_note::kWinograd, NUMERICAL_NOTE_WINOGRAD);
+SAME(graph::attribute::kPadsAfter, ATTR_CONVOLUTION_POST_PADDINGS);
+SAME(graph::attribute::kDilations, ATTR_CONVOLUTION_DILATIONS);
+SAME(graph::attribute::kStrides, ATTR_CONVOLUTION_FILTER_STRIDES);
+SAME(graph::attribute::kBackwardDataAlpha, ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA);
+SAME(graph::attribute::kBackwardFilterAlpha, ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA);
+SAME(graph::attribute::kNumericalNotes, ATTR_ENGINE_NUMERICAL_NOTE);
+SAME(graph::attribute::kBehaviorNotes, ATTR_ENGINE_BEHAVIOR_NOTE);
+SAME(graph::kRunTimeCompilationNote, BEHAVIOR_NOTE_RUNTIME_COMPILATION);
 #endif
 
 #if CUDNN_GENERATION == 8

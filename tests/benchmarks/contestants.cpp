@@ -1,0 +1,53 @@
+#include "tests/benchmarks/contestants.h"
+
+#include "capability/advice.h"
+#include "capability/discovery.h"
+#include "support/settings_file.h"
+
+namespace cudnn_shim::bench {
+
+Library::Library(int generation, const std::vector<Path>& files) : CudnnClient(generation, files) {
+  driver();
+  must(Create(&handle));
+}
+
+TensorDescriptor Library::tensor(const std::vector<int>& dims) const {
+  std::vector<int> strides(dims.size(), 1);
+  for (size_t i = dims.size() - 1; i > 0; --i) strides[i - 1] = strides[i] * dims[i];
+  TensorDescriptor made = nullptr;
+  must(CreateTensorDescriptor(&made));
+  must(SetTensorNdDescriptor(made, DataType::kFloat, static_cast<int>(dims.size()), dims.data(),
+                             strides.data()));
+  return made;
+}
+
+Contestants::Contestants() {
+  const Machine machine = probe_machine();
+  const Settings settings = read_settings(Environment::current());
+  const Decision decision =
+      select(machine, discover(settings, this_process()).candidates, 9, settings);
+  if (machine.gpus.empty()) throw std::runtime_error(machine.problem);
+  if (decision.chosen() == nullptr)
+    throw std::runtime_error(explain_refusal(decision, machine, 9, settings));
+  backend_ = decision.chosen()->candidate;
+  std::vector<Path> files;
+  for (const auto* some :
+       {&backend_.dependencies, &backend_.libraries, &backend_.late_dependencies})
+    files.insert(files.end(), some->begin(), some->end());
+  port_.emplace(9, files);
+  setenv("CUDNN_SHIM_BACKEND", backend_.path.c_str(), 1);
+  setenv("XDG_CACHE_HOME", scratch_.path().c_str(), 1);
+}
+
+Path Contestants::copy_of_shim(int generation, const std::string& settings) {
+  const Path folder = scratch_.make(concat("copy", ++copies_), test::shim_folder(generation));
+  test::write_file(folder / kSettingsFileName, settings);
+  return folder / main_soname(generation);
+}
+
+const Library& Contestants::shim(const std::string& settings) {
+  if (!shims_.contains(settings)) shims_.emplace(settings, Library(7, {copy_of_shim(7, settings)}));
+  return shims_.at(settings);
+}
+
+}  // namespace cudnn_shim::bench

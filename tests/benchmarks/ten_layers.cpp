@@ -1,0 +1,174 @@
+// GPU time of the three passes of ten layers from well-known networks.
+#include <algorithm>
+#include <numeric>
+
+#include "shim/backend/speed/graph.h"
+#include "support/text.h"
+#include "tests/benchmarks/layer.h"
+#include "tests/benchmarks/report.h"
+
+namespace cudnn_shim::bench {
+namespace {
+
+constexpr LayerShape kLayers[] = {{128, 3, 227, 96, 11, 4, 0},  {128, 96, 27, 256, 5, 1, 2},
+                                  {128, 256, 13, 384, 3, 1, 1}, {32, 64, 224, 64, 3, 1, 1},
+                                  {32, 256, 56, 256, 3, 1, 1},  {32, 512, 28, 512, 3, 1, 1},
+                                  {64, 1024, 14, 256, 1, 1, 0}, {64, 256, 14, 256, 3, 1, 1},
+                                  {64, 256, 28, 256, 3, 2, 1},  {128, 20, 12, 50, 5, 1, 0}};
+constexpr size_t kLargestWorkspace = size_t{6} << 30U;
+
+struct Outcome {
+  double milliseconds = 0;
+  double error = 0;
+};
+
+struct Entrant {
+  std::string name;
+  std::function<Outcome(const LayerData&, Direction)> measure;
+  // That of the direct port counts instead where it is larger.
+  double allowed_error = kFloatError;
+  std::vector<double> layers{};
+  double error = 0;
+
+  double total() const { return std::accumulate(layers.begin(), layers.end(), 0.0); }
+};
+
+Outcome outcome_of(const LayerData& data, Direction direction, const std::function<void()>& pass) {
+  data.result(direction).spoil();
+  const double milliseconds = gpu_milliseconds(pass);
+  return {milliseconds, data.error(direction)};
+}
+
+auto as_asked(const Library& library, size_t limit) {
+  return [&library, limit](const LayerData& data, Direction direction) {
+    const Layer layer(library, data.shape);
+    const ConvolutionAlgo algo = layer.choose(direction, limit);
+    const Floats workspace((layer.workspace_size(direction, algo) + 3) / sizeof(float));
+    return outcome_of(data, direction,
+                      [&] { layer.run(direction, algo, data.operands(direction, workspace)); });
+  };
+}
+
+// The quickest that keeps FP32's accuracy.
+Outcome best_of(const std::vector<Outcome>& outcomes) {
+  return *std::min_element(outcomes.begin(), outcomes.end(),
+                           [](const Outcome& a, const Outcome& b) {
+                             return std::pair(a.error > kFloatError, a.milliseconds) <
+                                    std::pair(b.error > kFloatError, b.milliseconds);
+                           });
+}
+
+Outcome by_find(const Library& port, const LayerData& data, Direction direction,
+                const Floats& workspace) {
+  const Layer layer(port, data.shape);
+  const Operands operands = data.operands(direction, workspace);
+  std::vector<Outcome> outcomes;
+  for (const AlgoPerf& result : layer.time_algorithms(direction, operands)) {
+    if (succeeded(result) && (outcomes.empty() || outcomes.back().error > kFloatError))
+      outcomes.push_back(
+          outcome_of(data, direction, [&] { layer.run(direction, result.algo, operands); }));
+  }
+  return best_of(outcomes);
+}
+
+Outcome by_tuned_plan(const Library& port, const LayerData& data, Direction direction,
+                      const Floats& workspace) {
+#define FUNCTION(field, name) \
+  reinterpret_cast<decltype(graph::Api::field)>(port.address_of(ROW_ID(name, 8)))
+  const graph::Api api = {
+      FUNCTION(create, BackendCreateDescriptor), FUNCTION(destroy, BackendDestroyDescriptor),
+      FUNCTION(set, BackendSetAttribute),        FUNCTION(get, BackendGetAttribute),
+      FUNCTION(finalize, BackendFinalize),       FUNCTION(execute, BackendExecute)};
+  const auto wide = [](const std::vector<int>& dims) {
+    return graph::Integers(dims.begin(), dims.end());
+  };
+  const LayerShape& shape = data.shape;
+  const graph::Operation operation(api, port.handle,
+                                   {direction,
+                                    DataType::kFloat,
+                                    DataType::kFloat,
+                                    ConvolutionMode::kCrossCorrelation,
+                                    false,
+                                    wide(shape.x()),
+                                    wide(shape.w()),
+                                    wide(shape.y()),
+                                    {shape.pad, shape.pad},
+                                    {shape.stride, shape.stride},
+                                    {1, 1},
+                                    16,
+                                    0});
+  std::vector<Outcome> outcomes;
+  for (const graph::Offer& offer : operation.offers(graph::heuristic::kInstant, 96)) {
+    const bool is_rounded = offer.notes[graph::numerical_note::kTensorCores] ||
+                            offer.notes[graph::numerical_note::kNarrowsInputs];
+    const auto plan = is_rounded || offer.is_compiled_at_run_time || outcomes.size() == 10
+                          ? nullptr
+                          : graph::Plan::of(operation, offer);
+    if (plan != nullptr && plan->workspace_bytes() <= workspace.bytes())
+      outcomes.push_back(outcome_of(data, direction, [&] {
+        must(plan->run(port.handle, data.operands(direction, workspace)));
+      }));
+  }
+  return best_of(outcomes);
+}
+
+}  // namespace
+
+Bars measure_ten_layers(Contestants& contestants, Report& report) {
+  const Library& port = contestants.port();
+  const Floats workspace(kLargestWorkspace / sizeof(float));
+  // Each default run follows the port that it is compared with.
+  std::vector<Entrant> entrants = {
+      {"Direct port", as_asked(port, kAnyWorkspace), kRoundedError},
+      {"Shim", as_asked(contestants.shim(), kAnyWorkspace)},
+      {"Direct port, 8 MiB", as_asked(port, kCaffeWorkspace), kRoundedError},
+      {"Shim, 8 MiB", as_asked(contestants.shim(), kCaffeWorkspace)},
+      {"cuDNN 9, Find",
+       [&](const LayerData& data, Direction direction) {
+         return by_find(port, data, direction, workspace);
+       }},
+      {"cuDNN 9, tuned graph plan",
+       [&](const LayerData& data, Direction direction) {
+         return by_tuned_plan(port, data, direction, workspace);
+       }},
+      {"Shim, FAST", as_asked(contestants.shim("fast = 1"), kAnyWorkspace)},
+      {"Shim, FAST, 8 MiB", as_asked(contestants.shim("fast = 1"), kCaffeWorkspace)},
+      {"Shim, tf32", as_asked(contestants.shim("math = 'tf32'"), kAnyWorkspace), kRoundedError},
+      {"Shim, FAST, tf32", as_asked(contestants.shim("fast = 1\nmath = 'tf32'"), kAnyWorkspace),
+       kRoundedError},
+      {"Shim, fp16", as_asked(contestants.shim("math = 'fp16'"), kAnyWorkspace), kRoundedError},
+      {"Shim, FAST, fp16", as_asked(contestants.shim("fast = 1\nmath = 'fp16'"), kAnyWorkspace),
+       kRoundedError}};
+  for (const LayerShape& shape : kLayers) {
+    const LayerData data(shape);
+    for (Entrant& entrant : entrants) entrant.layers.push_back(0);
+    for (const Direction direction : kDirections) {
+      for (Entrant& entrant : entrants) {
+        const Outcome outcome = entrant.measure(data, direction);
+        entrant.layers.back() += outcome.milliseconds;
+        entrant.error = std::max(entrant.error, outcome.error);
+      }
+    }
+  }
+
+  report.table("Ten layers, in milliseconds",
+               {"", "Total", "Port's time / this", "Worst layer / port's", "Error", "Each layer"});
+  Bars bars;
+  for (const Entrant& entrant : entrants) {
+    const Entrant& baseline = entrants[entrant.name.ends_with("MiB") ? 2 : 0];
+    double worst = 0;
+    std::vector<std::string> layers(entrant.layers.size());
+    for (size_t i = 0; i < layers.size(); ++i) {
+      worst = std::max(worst, entrant.layers[i] / baseline.layers[i]);
+      layers[i] = number(entrant.layers[i]);
+    }
+    report.row({entrant.name, number(entrant.total()), number(baseline.total() / entrant.total()),
+                number(worst),
+                report.checked(entrant.error, std::max(entrant.allowed_error, entrants[0].error)),
+                join(layers, " ")});
+    bars.emplace_back(entrant.name, entrant.total());
+  }
+  return bars;
+}
+
+}  // namespace cudnn_shim::bench
