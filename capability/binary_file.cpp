@@ -40,7 +40,23 @@ void BinaryFile::require(std::uint64_t offset, std::uint64_t bytes) const {
   if (bytes > kLargestRead) throw BadFile("has an implausibly large table");
 }
 
+// Tables are read a field at a time, usually in step with a string table, hence the two blocks.
 void BinaryFile::read_into(void* target, std::uint64_t offset, std::uint64_t bytes) const {
+  if (bytes > kBlockSize / 4) return read_exactly(target, offset, bytes);
+  const auto has_it = [&](const Block& block) {
+    return offset >= block.offset && offset + bytes <= block.offset + block.bytes.size();
+  };
+  if (!has_it(blocks_[0])) std::swap(blocks_[0], blocks_[1]);
+  if (!has_it(blocks_[0])) {
+    const std::uint64_t start = offset - offset % (kBlockSize / 2);
+    std::string block(std::min(kBlockSize, size_ - start), '\0');
+    read_exactly(block.data(), start, block.size());
+    blocks_[0] = {start, std::move(block)};
+  }
+  blocks_[0].bytes.copy(static_cast<char*>(target), bytes, offset - blocks_[0].offset);
+}
+
+void BinaryFile::read_exactly(void* target, std::uint64_t offset, std::uint64_t bytes) const {
   for (std::uint64_t done = 0; done < bytes;) {
     const ssize_t got = pread(descriptor_.get(), static_cast<char*>(target) + done, bytes - done,
                               static_cast<off_t>(offset + done));

@@ -1,6 +1,7 @@
 // Bounds-checked reads of a file that may be truncated or hostile.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <stdexcept>
@@ -50,9 +51,19 @@ class BinaryFile {
   std::string read_bytes(std::uint64_t offset, std::uint64_t bytes) const;
 
  private:
+  static constexpr std::uint64_t kBlockSize = 2048;
+
+  struct Block {
+    std::uint64_t offset = 0;
+    std::string bytes;
+  };
+
   void require(std::uint64_t offset, std::uint64_t bytes) const;
   void read_into(void* target, std::uint64_t offset, std::uint64_t bytes) const;
 
+  void read_exactly(void* target, std::uint64_t offset, std::uint64_t bytes) const;
+
+  mutable std::array<Block, 2> blocks_;  // the last used is first
   FileDescriptor descriptor_;
   std::uint64_t size_ = 0;
 };

@@ -105,7 +105,12 @@ Path LibrarySearch::find(const std::string& soname, const Linkage& requester) co
   then(requester.runpath);
   then(cached_folders_holding(soname));
   then(system_folders_);
-  return find_in_folders(soname, folders);
+  for (const Path& folder : folders) {
+    const auto [entry, is_new] = is_library_.try_emplace((folder / soname).native());
+    if (is_new) entry->second = is_library_for_this_machine(entry->first);
+    if (entry->second) return entry->first;
+  }
+  return {};
 }
 
 }  // namespace cudnn_shim

@@ -1,6 +1,7 @@
 // Predicts which file the dynamic loader would take for a soname.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,8 @@ class LibrarySearch {
   std::vector<Path> library_path_;
   std::vector<Path> system_folders_;
   std::vector<CacheEntry> cache_;
+  // Every part of every candidate asks for the same few libraries.
+  mutable std::map<std::string, bool> is_library_;
 };
 
 // The first whole library for this machine by that name in the folders, or an empty path.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "shim/hub/descriptors.h"
-
 namespace cudnn_shim {
 namespace {
 
@@ -59,6 +57,16 @@ bool is_deterministic(Direction direction, ConvolutionAlgo algo) {
 bool is_transform(Direction direction, ConvolutionAlgo algo) {
   const Technique technique = technique_of(direction, algo);
   return technique != Technique::kGemm && technique != Technique::kAtomicGemm;
+}
+
+bool is_fft(Direction direction, ConvolutionAlgo algo) {
+  return technique_of(direction, algo) == Technique::kFft;
+}
+
+double multiplications_in(const TensorShape& y, const FilterShape& w) {
+  auto count = static_cast<double>(y.elements());
+  for (int axis = 1; axis < w.rank; ++axis) count *= w.dims[axis];
+  return count;
 }
 
 bool was_ever_supported(const Convolution& convolution, ConvolutionAlgo algo) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/hub/convolution.h"
+#include "shim/hub/descriptors.h"
 
 namespace cudnn_shim {
 
@@ -10,6 +11,11 @@ bool is_deterministic(Direction direction, ConvolutionAlgo algo);
 
 // Whether it is an FFT or a Winograd.
 bool is_transform(Direction direction, ConvolutionAlgo algo);
+
+bool is_fft(Direction direction, ConvolutionAlgo algo);
+
+// As a matrix product would do them.
+double multiplications_in(const TensorShape& y, const FilterShape& w);
 
 // False only where no release ran this algorithm, so that such a request stays an error.
 bool was_ever_supported(const Convolution& convolution, ConvolutionAlgo algo);

@@ -42,6 +42,25 @@ bool any_succeeded(const std::vector<AlgoPerf>& results) {
   return std::any_of(results.begin(), results.end(), succeeded);
 }
 
+// The heuristics rank only their first choice with care, so where that is ruled out an FFT may lie
+// behind products that take eight times as long. Its time goes by the size of its spectra, and it
+// was the quicker wherever each byte of them saved this many multiplications.
+constexpr double kMultiplicationsWorthAByte = 20;
+
+Status rank_with_runner_up(const Convolution& convolution, std::vector<AlgoPerf>& results) {
+  const Status status = native::rank_algorithms(convolution, results);
+  if (results.empty() || !is_inaccurate(convolution, results.front().algo) ||
+      TensorShape::of(convolution.x).type != DataType::kFloat)
+    return status;
+  const double multiplications =
+      multiplications_in(TensorShape::of(convolution.y), FilterShape::of(convolution.w));
+  std::stable_partition(results.begin(), results.end(), [&](const AlgoPerf& result) {
+    return is_fft(convolution.direction, result.algo) &&
+           multiplications > kMultiplicationsWorthAByte * static_cast<double>(result.memory);
+  });
+  return status;
+}
+
 template <class List>
 std::vector<AlgoPerf> list_algorithms(const Convolution& convolution, List list) {
   std::vector<AlgoPerf> results;
@@ -190,7 +209,7 @@ Status hub::convolve(const Convolution& convolution, ConvolutionAlgo algo,
 }
 
 std::vector<AlgoPerf> hub::rank_algorithms(const Convolution& convolution) {
-  return list_in_any_layout(convolution, native::rank_algorithms, native::rank_algorithms);
+  return list_in_any_layout(convolution, rank_with_runner_up, rank_with_runner_up);
 }
 
 std::vector<AlgoPerf> hub::time_algorithms(const Convolution& convolution,

@@ -17,6 +17,19 @@ Version current_capability();
 Stream stream_of(Handle handle);
 bool is_capturing(Handle handle);
 
+// While it lives, this thread may wait and allocate without spoiling a stream capture that is under
+// way.
+class OutsideCapture {
+ public:
+  OutsideCapture() { driver_with_context().cuThreadExchangeStreamCaptureMode(&mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { loaded_driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  int mode_ = 2;  // relaxed
+};
+
 void wait_for_stream(Handle handle);
 
 // Device memory for the work that one call puts on the handle's stream. Where the driver can

@@ -1,5 +1,5 @@
 // An LSTM's training step and a matrix product, at each precision.
-#include <cmath>
+#include <algorithm>
 
 #include "symbols/cublas/types.h"
 #include "tests/benchmarks/report.h"
@@ -144,13 +144,15 @@ void measure_lstm_and_products(Contestants& contestants, Report& report) {
   const Lstm port(contestants.port());
   for (const std::string math : {"exact", "tf32", "fp16"}) {
     const Lstm shim(contestants.shim(math == "exact" ? "" : "math = '" + math + "'"));
-    // In turns, because the difference is smaller than the GPU's drift.
-    double ports_time = INFINITY;
-    double time = INFINITY;
-    for (int turn = 0; turn < 5; ++turn) {
-      ports_time = std::min(ports_time, gpu_milliseconds([&] { port.step(); }));
-      time = std::min(time, gpu_milliseconds([&] { shim.step(); }));
+    // The median of many turns: its hundreds of launches make the host's drift count.
+    std::vector<std::pair<double, double>> turns(math == "exact" ? 41 : 11);
+    for (auto& [ports, shims] : turns) {
+      ports = gpu_milliseconds([&] { port.step(); });
+      shims = gpu_milliseconds([&] { shim.step(); });
     }
+    std::sort(turns.begin(), turns.end(),
+              [](const auto& a, const auto& b) { return a.first / a.second < b.first / b.second; });
+    const auto [ports_time, time] = turns[turns.size() / 2];
     if (math == "exact") report.row({"Direct port", number(ports_time), "", ""});
     report.row({"Shim, " + math, number(time), number(ports_time / time),
                 report.checked(error_between(shim.gradient(), port.gradient()),

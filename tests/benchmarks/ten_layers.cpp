@@ -25,10 +25,11 @@ struct Outcome {
 struct Entrant {
   std::string name;
   std::function<Outcome(const LayerData&, Direction)> measure;
-  // That of the direct port counts instead where it is larger.
+  // In each pass, that of the direct port counts instead where it is larger.
   double allowed_error = kFloatError;
   std::vector<double> layers{};
   double error = 0;
+  bool is_wrong = false;
 
   double total() const { return std::accumulate(layers.begin(), layers.end(), 0.0); }
 };
@@ -143,8 +144,12 @@ Bars measure_ten_layers(Contestants& contestants, Report& report) {
     const LayerData data(shape);
     for (Entrant& entrant : entrants) entrant.layers.push_back(0);
     for (const Direction direction : kDirections) {
+      std::optional<double> ports_error;
       for (Entrant& entrant : entrants) {
         const Outcome outcome = entrant.measure(data, direction);
+        if (!ports_error) ports_error = outcome.error;
+        entrant.is_wrong = entrant.is_wrong ||
+                           outcome.error > std::max(entrant.allowed_error, *ports_error * 1.01);
         entrant.layers.back() += outcome.milliseconds;
         entrant.error = std::max(entrant.error, outcome.error);
       }
@@ -163,8 +168,7 @@ Bars measure_ten_layers(Contestants& contestants, Report& report) {
       layers[i] = number(entrant.layers[i]);
     }
     report.row({entrant.name, number(entrant.total()), number(baseline.total() / entrant.total()),
-                number(worst),
-                report.checked(entrant.error, std::max(entrant.allowed_error, entrants[0].error)),
+                number(worst), report.checked(entrant.error, entrant.is_wrong ? 0 : entrant.error),
                 join(layers, " ")});
     bars.emplace_back(entrant.name, entrant.total());
   }

@@ -65,6 +65,29 @@ TEST_P(GpuSpeed, TakesItsOwnWayAndGivesTheSameBitsFromTheFirstCallOn) {
       << log;
 }
 
+TEST_P(GpuSpeed, NeverFallsForTheInaccurateWinogradOfLargerFilters) {
+  with({}, [] {
+    Host host(7);
+    for (const DataType type : {DataType::kFloat, DataType::kHalf}) {
+      for (const int images : {1, 8}) {
+        const ConvolutionCase c(host, {.x = {images, 48, 14, 14},
+                                       .w = {48, 48, 5, 5},
+                                       .window = {{2, 2}, {1, 1}, {1, 1}},
+                                       .type = type,
+                                       .alpha = 1,
+                                       .beta = 0});
+        for (const Pass pass : kPasses) {
+          for (ConvolutionAlgo algo = 0; algo < 5; ++algo) {
+            size_t bytes = 0;
+            if (c.workspace_size(pass, algo, bytes) != Status::kSuccess) continue;
+            EXPECT_TRUE(c.is_right(pass, algo, host.scratch(bytes)));
+          }
+        }
+      }
+    }
+  });
+}
+
 TEST_P(GpuSpeed, FollowsAlignmentAndOutlivesItsFirstHandle) {
   with({}, [] {
     Host host(7);

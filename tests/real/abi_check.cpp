@@ -227,6 +227,7 @@ SAME(graph::attribute::kBackwardDataAlpha, ATTR_OPERATION_CONVOLUTION_BWD_DATA_A
 SAME(graph::attribute::kBackwardFilterAlpha, ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA);
 SAME(graph::attribute::kNumericalNotes, ATTR_ENGINE_NUMERICAL_NOTE);
 SAME(graph::attribute::kBehaviorNotes, ATTR_ENGINE_BEHAVIOR_NOTE);
+
 SAME(graph::kRunTimeCompilationNote, BEHAVIOR_NOTE_RUNTIME_COMPILATION);
 #endif
 

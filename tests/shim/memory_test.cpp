@@ -85,6 +85,21 @@ TEST(Remembering, ForgetsAPassingFailure) {
   });
 }
 
+TEST(Ranking, PutsAnFftInThePlaceOfAnInaccurateWinogradOnlyWhenItsSpectraAreSmall) {
+  for (const size_t spectra : {100, 1000}) {
+    over_fake(9, {}, [spectra] {
+      // It has 6,400 multiplications.
+      const ScriptedConvolution c(
+          7, {{forward_algo::kWinogradNonfused, 0}, {1, 0}, {forward_algo::kFft, spectra}},
+          DataType::kFloat, 5);
+      ConvolutionAlgo algo = -1;
+      EXPECT_OK(c.host.GetConvolutionForwardAlgorithm(c.host.handle, c.x, c.w, c.conv, c.x,
+                                                      Preference::kFastest, 0, &algo));
+      EXPECT_EQ(algo, spectra == 100 ? forward_algo::kFft : 1);
+    });
+  }
+}
+
 TEST(Summary, CountsCallsAndSubstitutionsAtExitOnlyAtInfo) {
   const auto log_at = [](const char* level) {
     return over_fake(9, {{"CUDNN_SHIM_LOG", level}}, [] {

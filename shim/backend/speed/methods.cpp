@@ -25,6 +25,21 @@ bool has_layout(TensorShape shape, TensorFormat format) {
          shape.is_packed();
 }
 
+bool has_filter_side(const ConvolutionKey& key, int side) {
+  return key.w.rank == 4 && key.w.dims[2] == side && key.w.dims[3] == side;
+}
+
+// The notes cannot be relied on: in 9.19 the non-fused Winograd for filter gradients has none, and
+// is off by 3e-3 on 5x5 filters. What gives it away is that it needs workspace for its transforms.
+bool may_be_inaccurate(const ConvolutionKey& key, const graph::Offer& offer,
+                       size_t workspace_bytes) {
+  const Dimensions& strides = key.settings.strides;
+  const bool is_dense = std::all_of(strides.begin(), strides.begin() + key.settings.rank,
+                                    [](int stride) { return stride == 1; });
+  return is_dense && !has_filter_side(key, 1) && !has_filter_side(key, 3) && workspace_bytes > 0 &&
+         !offer.notes[graph::numerical_note::kFft];
+}
+
 graph::Problem problem_of(const ConvolutionKey& key, const Demands& demands) {
   const auto first = [](const Dimensions& values, int count) {
     return graph::Integers(values.begin(), values.begin() + count);
@@ -80,7 +95,7 @@ bool Methods::is_allowed(const graph::Offer& offer) const {
   using namespace graph::numerical_note;
   const auto& notes = offer.notes;
   const MathType math = key_.settings.math;
-  const bool is_3x3 = key_.w.rank == 4 && key_.w.dims[2] == 3 && key_.w.dims[3] == 3;
+
   // A transform magnifies rounding errors, which only full floats have room for.
   const bool is_rounded =
       key_.x.type == DataType::kHalf || notes[kTensorCores] || notes[kNarrowsInputs];
@@ -89,14 +104,17 @@ bool Methods::is_allowed(const graph::Offer& offer) const {
          !(notes[kTensorCores] && math == MathType::kFma) &&
          !(notes[kNarrowsInputs] && math != MathType::kTensorOpAllowConversion) &&
          !(notes[kNondeterministic] && demands_.must_be_deterministic != 0) &&
-         !(notes[kWinograd] && !is_3x3) && !((notes[kWinograd] || notes[kFft]) && is_rounded);
+         !(notes[kWinograd] && !has_filter_side(key_, 3)) &&
+         !((notes[kWinograd] || notes[kFft]) && is_rounded);
 }
 
 std::optional<Method> Methods::plan(int heuristic, size_t index) {
   const graph::Offer& offer = offers(heuristic)[index];
   std::shared_ptr<graph::Plan> made =
       is_allowed(offer) ? graph::Plan::of(*operation_, offer) : nullptr;
-  if (made == nullptr || made->workspace_bytes() > demands_.workspace_bytes) return std::nullopt;
+  if (made == nullptr || made->workspace_bytes() > demands_.workspace_bytes ||
+      may_be_inaccurate(key_, offer, made->workspace_bytes()))
+    return std::nullopt;
   return Method{{heuristic, static_cast<int>(index), static_cast<int>(offer.engine)},
                 made->workspace_bytes(),
                 made};

@@ -69,10 +69,8 @@ Runner::Choice Runner::remember(Choice choice) {
 // A refused algorithm would cost a search for its substitute at every call.
 bool Runner::gains_from_plan(const Convolution& convolution, ConvolutionAlgo algo,
                              size_t workspace_bytes) const {
-  auto multiplications = static_cast<double>(key_.y.elements());
-  for (int axis = 1; axis < key_.w.rank; ++axis) multiplications *= key_.w.dims[axis];
   size_t needed = 0;
-  return multiplications <= kMostMultiplications ||
+  return multiplications_in(key_.y, key_.w) <= kMostMultiplications ||
          native::workspace_size(convolution, algo, needed) != Status::kSuccess ||
          needed > workspace_bytes;
 }
@@ -108,6 +106,7 @@ std::optional<Status> Runner::run(const Convolution& convolution, ConvolutionAlg
 // Timing waits for the GPU and scratch memory is taken in stream order, so neither may be captured.
 std::optional<Status> Runner::run_tuned(const Convolution& convolution, Demands demands,
                                         Operands operands) {
+  const OutsideCapture outside_capture;
   ScratchPool* pool = ScratchPool::of(key_.device);
   if (pool == nullptr) return std::nullopt;
   demands.workspace_bytes = std::max(pool->bound(), demands.workspace_bytes);

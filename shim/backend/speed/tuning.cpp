@@ -22,8 +22,6 @@ constexpr int kMostRuns = 20;
 class Stopwatch {
  public:
   explicit Stopwatch(Handle handle) : driver_(driver_with_context()), stream_(stream_of(handle)) {
-    // Otherwise our waiting would spoil a capture that another thread has begun.
-    driver_.cuThreadExchangeStreamCaptureMode(&capture_mode_);
     for (void*& event : events_) driver_.cuEventCreate(&event, 0);
   }
   Stopwatch(const Stopwatch&) = delete;
@@ -32,7 +30,6 @@ class Stopwatch {
     for (void* event : events_) {
       if (event != nullptr) driver_.cuEventDestroy_v2(event);
     }
-    driver_.cuThreadExchangeStreamCaptureMode(&capture_mode_);
   }
 
   // Milliseconds for each run; nothing if it fails.
@@ -50,7 +47,7 @@ class Stopwatch {
  private:
   const Driver& driver_;
   Stream stream_;
-  int capture_mode_ = 2;  // relaxed
+
   std::array<void*, 2> events_{};
 };
 
