@@ -7,7 +7,7 @@
 namespace cudnn_shim {
 namespace {
 
-// Several times the convolutions of the largest networks.
+// Each pass of a layer counts. With their plans, that many take some 50 MB.
 constexpr size_t kMostKnown = 2048;
 constexpr ConvolutionAlgo kMostAlgorithms = 8;
 
