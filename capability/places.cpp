@@ -88,6 +88,7 @@ void add_host_folders(const Process& process, Family family, PlaceList& places) 
     places.folders(linkage.runpath, kHostOrigin);
     places.folder(object.parent_path(), kHostOrigin);
   };
+  places.folders(process.asked_folders, kHostOrigin);
   if (!process.executable.empty())
     add_object(process.executable, linkage_or_nothing(process.executable));
   for (const Path& object : process.loaded) {

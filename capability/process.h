@@ -10,10 +10,11 @@ namespace cudnn_shim {
 
 struct Process {
   Environment environment;
-  Path executable;           // empty when unknown
-  Path shim;                 // the drop-in library in use
-  std::vector<Path> loaded;  // shared objects already in memory
-  Path root = "/";           // where the system's folders are; tests move it
+  Path executable;                  // empty when unknown
+  Path shim;                        // the drop-in library in use
+  std::vector<Path> loaded;         // shared objects already in memory
+  std::vector<Path> asked_folders;  // where the program has tried to open cuDNN or cuBLAS
+  Path root = "/";                  // where the system's folders are; tests move it
 
   // The loaded object that answers to this soname, or an empty path.
   Path loaded_as(const std::string& soname) const;

@@ -65,11 +65,7 @@ int explain(const Invocation& invocation, const ExplainOptions& options) {
   report["remedy"] =
       decision.chosen() != nullptr ? Json() : Json(remedy(machine, options.generation, settings));
 
-  if (invocation.json) {
-    print_json(report);
-  } else {
-    print_text(report);
-  }
+  print_report(invocation, report, print_text);
   return decision.chosen() != nullptr && !machine.gpus.empty() ? kWorks : kWillNotWork;
 }
 

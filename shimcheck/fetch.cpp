@@ -139,11 +139,7 @@ std::string install(const Installer& installer, const Path& folder, const Machin
 int conclude(const Invocation& invocation, Json& report, bool works, const std::string& next_step) {
   report["verdict"] = works ? "works" : "will-not-work";
   report["next_step"] = next_step;
-  if (invocation.json) {
-    print_json(report);
-  } else {
-    print_verdict(report);
-  }
+  print_report(invocation, report, print_verdict);
   return works ? kWorks : kWillNotWork;
 }
 

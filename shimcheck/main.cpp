@@ -158,13 +158,16 @@ class CommandLine {
 
   void add_settings(CLI::App& app) {
     for (const SettingInfo& setting : setting_table()) {
-      const auto take = [this, &setting](const std::string& value) {
+      const bool is_switch = std::string_view(setting.key) == "fast";
+      const auto take = [this, &setting, is_switch](std::string value) {
+        if (is_switch && value.empty()) value = "1";
         invocation_.environment.set(setting.variable, value);
         invocation_.flags[setting.variable] = value;
       };
       app.add_option_function<std::string>(setting.flag, take,
                                            concat(setting.variable, ": ", setting.values))
-          ->group("Settings");
+          ->group("Settings")
+          ->expected(is_switch ? 0 : 1, 1);
     }
   }
 

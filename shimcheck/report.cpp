@@ -56,6 +56,10 @@ void print_verdict(const Json& report) {
     std::cout << "  " << text_of(report["command"]) << '\n';
 }
 
+void print_report(const Invocation& invocation, const Json& report, void (*as_text)(const Json&)) {
+  (invocation.json ? print_json : as_text)(report);
+}
+
 // A path need not be valid UTF-8.
 void print_json(const Json& report) {
   std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';

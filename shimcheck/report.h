@@ -23,6 +23,8 @@ Json chosen_to_json(const Decision& decision);
 void print_machine(const Json& report);
 // The last lines of a report: its `verdict`, its `next_step`, and any `command`.
 void print_verdict(const Json& report);
+// Prints the report in the form that was asked for.
+void print_report(const Invocation& invocation, const Json& report, void (*as_text)(const Json&));
 void print_json(const Json& report);
 
 // A value without its quotes, or `otherwise` for null.

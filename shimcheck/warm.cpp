@@ -132,7 +132,7 @@ int warm(const Invocation& invocation, const WarmOptions& options) {
   // The cache must be the one that `run` gives the program.
   Environment environment = invocation.environment;
   for (const auto& [name, value] :
-       checked_settings(environment, {{survey.root()}}).for_this_program) {
+       read_settings(environment, {}, {{survey.root()}}).for_this_program) {
     environment.set(name, value);
     setenv(name.c_str(), value.c_str(), 1);
   }
@@ -167,11 +167,7 @@ int warm(const Invocation& invocation, const WarmOptions& options) {
       : !compiled_all  ? "What did not compile here will fail in the program too, if it is used"
       : jobs.empty()   ? "Nothing in it needs compiling for this GPU"
                        : "The program's PTX is compiled, until the driver is next updated";
-  if (invocation.json) {
-    print_json(report);
-  } else {
-    print_compiled(report);
-  }
+  print_report(invocation, report, print_compiled);
   return works ? kWorks : kWillNotWork;
 }
 

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 constexpr const char* kHeading = "cudnn-shim tuning 1";
 // Questions that share a file displace each other, which bounds the folder's size.
 constexpr std::uint64_t kMostFiles = 16381;
-constexpr std::size_t kLargestFile = 4096;
+constexpr std::size_t kLargestRecord = 4096;
 
 }  // namespace
 
@@ -40,7 +40,7 @@ std::string RecordStore::text_of(const std::string& question,
 std::vector<int> RecordStore::read(const std::string& question) const {
   if (folder_.empty()) return {};
   const FileDescriptor file(open(file_for(question).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string text(kLargestFile, '\0');
+  std::string text(kLargestRecord, '\0');
   const ssize_t size = ::read(file.get(), text.data(), text.size());
   text.resize(size > 0 ? static_cast<std::size_t>(size) : 0);
   const std::vector<std::string> lines = split(text, "\n");

@@ -2,8 +2,10 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 set(TESTS_DIR ${CMAKE_CURRENT_BINARY_DIR})
 
-find_package(benchmark REQUIRED)
-add_subdirectory(benchmarks)
+find_package(benchmark)
+if(benchmark_FOUND)
+  add_subdirectory(benchmarks)
+endif()
 
 # Test code compiles several times faster unoptimized. reference/ does the arithmetic.
 add_compile_options(-O0)

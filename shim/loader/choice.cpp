@@ -32,7 +32,7 @@ void log_verdicts(const Decision& decision) {
 Choice choose(DriverUse driver_use) {
   Settings wanted = settings();
   if (!wanted.errors.empty()) return {};
-  Process process = this_process();
+  Process process = host_process();
   Machine machine;
   if (const char* path = backend_of_sibling(process)) {
     wanted.backend_path = path;
@@ -44,7 +44,7 @@ Choice choose(DriverUse driver_use) {
   std::map<Path, std::string> load_failures;
   while (true) {
     // Anew each time: probing and a failed load both leave libraries in memory.
-    process = this_process();
+    process = host_process();
     std::vector<Candidate> candidates = discover(wanted, process, host_family()).candidates;
     for (Candidate& candidate : candidates) {
       if (load_failures.contains(candidate.path)) candidate.defect = load_failures[candidate.path];
@@ -90,7 +90,7 @@ const Choice& make_choice(DriverUse driver_use) {
 }
 
 std::optional<Candidate> foresee_own_generation(Version assumed) {
-  const Process process = this_process();
+  const Process process = host_process();
   if (the_choice.peek() != nullptr || backend_of_sibling(process) != nullptr) {
     const Backend* backend = current_backend();
     return if_own_generation(backend != nullptr ? &backend->candidate() : nullptr);

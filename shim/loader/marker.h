@@ -12,7 +12,8 @@ namespace cudnn_shim {
 // Other releases of the shim read this: add fields only at its end.
 struct Marker {
   int generation;
-  std::atomic<const char*> backend_path;  // null until one is loaded
+  // Null until one is loaded. In the dlopen hook: the folders of what it displaced, a line each.
+  std::atomic<const char*> backend_path;
 };
 
 extern "C" [[gnu::visibility("default")]] Marker cudnn_shim_marker;
@@ -22,6 +23,9 @@ struct LoadedShim {
   void* handle;
   const Marker* marker;
 };
+
+// This process, with the folders that the dlopen hook has noted.
+Process host_process();
 
 // The shims in memory, this one included.
 std::vector<LoadedShim> loaded_shims(const Process& process);

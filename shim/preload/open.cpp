@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "capability/links.h"
@@ -33,6 +34,23 @@ bool is_left_alone(const Path& caller) {
   return (name && (!name->part.empty() || name->family == Family::kCublas)) || is_shim(caller);
 }
 
+// The shim will want to look at the library that it displaces, which may be healthy.
+void remember_folder(const Path& folder) {
+  const std::string line = concat(folder, "\n");
+  const char* known = cudnn_shim_marker.backend_path;
+  while (known == nullptr || concat("\n", known).find("\n" + line) == std::string::npos) {
+    // The old text stays, since a shim may be reading it.
+    auto longer = std::make_unique<std::string>(concat(known != nullptr ? known : "", line));
+    if (cudnn_shim_marker.backend_path.compare_exchange_strong(known, longer->c_str()))
+      return static_cast<void>(longer.release());
+  }
+}
+
+bool is_part_of(const LibraryName& name, int generation) {
+  const auto parts = parts_of(generation);
+  return name.part.empty() || std::find(parts.begin(), parts.end(), name.part) != parts.end();
+}
+
 class Request {
  public:
   explicit Request(const void* return_address)
@@ -41,8 +59,12 @@ class Request {
   // The file to open in place of `wanted`, or null for none other.
   const char* redirect(const std::string& wanted, int mode) {
     const bool only_if_loaded = (mode & RTLD_NOLOAD) != 0;
-    const Path file = search_.find(wanted, linkage_or_nothing(caller_));
+    const Linkage linkage = linkage_or_nothing(caller_);
+    const Path file = search_.find(wanted, linkage);
     if (const auto name = parse_library_name(Path(wanted).filename().string())) {
+      // The library path, which leads to a shim, hides these.
+      if (!is_left_alone(caller_))
+        std::for_each(linkage.runpath.begin(), linkage.runpath.end(), remember_folder);
       const int generation = generation_to_serve(*name, file);
       return generation != 0
                  ? open_shim(generation, *name, only_if_loaded ? RTLD_NOLOAD : RTLD_LOCAL)
@@ -71,6 +93,15 @@ class Request {
   // 0 to leave the request as it is.
   int generation_to_serve(const LibraryName& name, const Path& file) const {
     if (is_left_alone(caller_) || is_shim(file)) return 0;
+    const int generation = generation_wanted(name, file);
+    if (generation == 0 || !is_part_of(name, generation)) return 0;
+    std::error_code error;
+    if (const Path real = std::filesystem::canonical(file, error); !error)
+      remember_folder(real.parent_path());
+    return generation;
+  }
+
+  int generation_wanted(const LibraryName& name, const Path& file) const {
     int loaded = 0;
     for (const LoadedShim& shim : loaded_shims(this_process())) {
       const int generation = shim.marker->generation;
@@ -80,7 +111,7 @@ class Request {
     }
     if (loaded != 0) return loaded;
     const int generation = generation_asked_for(name, file);
-    if (generation == 0) warn_of_unknown_generation(name);
+    if (generation == 0 && name.part.empty()) warn_of_unknown_generation(name);
     if (generation == 0 || !has_shim(generation)) return 0;
     if (is_always_replaced(generation)) return generation;
     const bool is_in_use = search_.is_loaded(part_soname(name.part, generation));

@@ -132,11 +132,7 @@ int scan(const Invocation& invocation, const ScanOptions& options) {
   report["next_step"] = next_step;
   report["command"] = command.empty() ? Json() : Json(command);
 
-  if (invocation.json) {
-    print_json(report);
-  } else {
-    print_text(report);
-  }
+  print_report(invocation, report, print_text);
   return verdict == "works" ? kWorks : kWillNotWork;
 }
 

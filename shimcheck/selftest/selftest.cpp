@@ -186,11 +186,7 @@ int selftest(const Invocation& invocation, const SelftestOptions& options) {
         concat("Start your program with: ", invocation.self, " run -- PROGRAM ARGS");
   }
 
-  if (invocation.json) {
-    print_json(report);
-  } else {
-    print_text(report);
-  }
+  print_report(invocation, report, print_text);
   return works ? kWorks : kWillNotWork;
 }
 

@@ -42,6 +42,13 @@ TEST(GettingIn, ByEveryKindOfDlopen) {
   }
 }
 
+TEST(GettingIn, StillEndsAtTheProgramsOwnLibraryWhereThatIsHealthy) {
+  const Outcome outcome =
+      open({fake_cublas_folder(100) / "libcublas.so.10.0", "cublasInit"}, {"--log", "info"});
+  EXPECT_THAT(outcome.err,
+              HasSubstr(concat("pass through to 10.0.0 at ", fake_cublas_folder(100))));
+}
+
 TEST(GettingIn, ByAPlainNameThatTheUserExplains) {
   EXPECT_THAT(open({"/nowhere/libcudnn.so", "cudnnGetVersion"}).err, HasSubstr("--generation N"));
   EXPECT_THAT(open({"libcudnn.so", "cudnnGetVersion"}, {"--generation", "3"}).out,
@@ -75,6 +82,7 @@ TEST(GettingIn, LeavesEveryOtherDlopenAndDlsymAlone) {
   const std::vector<std::vector<std::string>> calls = {
       {"libno_kernels.so", "fake_cuda_initialized"},  // found only through the caller's RUNPATH
       {"libabsent.so", "f"},
+      {"libcudnn_helpers.so.7", "f"},
       {"libm.so.6", "absent"},
       {fake_cudnn_folder(9) / "libcudnn.so.9", "cudnnGetVersion"}};
   for (const auto& call : calls) {

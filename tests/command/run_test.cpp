@@ -26,6 +26,11 @@ TEST(Run, PassesSettingsArgumentsAndTheExitStatus) {
   EXPECT_EQ(outcome.status, 3);
 }
 
+TEST(Run, TakesFastWithOrWithoutAValue) {
+  EXPECT_EQ(run({"--fast", "--", "printenv", "CUDNN_SHIM_FAST"}).out, "1\n");
+  EXPECT_EQ(run({"--fast", "0", "--", "printenv", "CUDNN_SHIM_FAST"}).out, "0\n");
+}
+
 TEST(Run, PreloadsNothingIntoAProgramThatCanLoadNothing) {
   EXPECT_EQ(run({"--", "printenv", "LD_PRELOAD"}).out, "\n");
 }

@@ -54,6 +54,9 @@ TEST(Settings, NameAWrongValueAndItsRemedy) {
   for (const auto& [variable, value] :
        std::vector<std::pair<std::string, std::string>>{{"CUDNN_SHIM_MATH", "fast"},
                                                         {"CUDNN_SHIM_LOG", "verbose"},
+                                                        {"CUDNN_SHIM_FAST", "2"},
+                                                        {"CUDNN_SHIM_SCRATCH_MB", "1GB"},
+                                                        {"CUDNN_SHIM_SCRATCH_MB", "-1"},
                                                         {"CUDNN_SHIM_BACKEND", "/no/such/folder"},
                                                         {"CUDNN_SHIM_REPORT_VERSION", "7002"},
                                                         {"CUDNN_SHIM_REPORT_VERSION", "7.10.0"},
