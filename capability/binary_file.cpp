@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <memory>
 
 #include "support/text.h"
@@ -67,7 +68,8 @@ void BinaryFile::read_exactly(void* target, std::uint64_t offset, std::uint64_t 
 }
 
 std::string_view text_at(const std::string& table, std::uint64_t offset) {
-  return offset < table.size() ? table.c_str() + offset : "";
+  if (offset >= table.size()) return "";
+  return {table.c_str() + offset, strnlen(table.c_str() + offset, kLongestName)};
 }
 
 bool same_file(const Path& a, const Path& b) {
@@ -75,6 +77,11 @@ bool same_file(const Path& a, const Path& b) {
   struct stat second {};
   return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
          first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool is_writable_by_all(const Path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) != 0;
 }
 
 std::vector<std::string> names_in(const Path& folder, std::string_view prefix) {

@@ -68,11 +68,16 @@ class BinaryFile {
   std::uint64_t size_ = 0;
 };
 
-// The NUL-terminated text at an offset of a string table; empty when the offset is outside it.
+inline constexpr std::uint64_t kLongestName = 16384;
+
+// The NUL-terminated text at an offset of a string table, cut at kLongestName; empty when the
+// offset is outside it.
 std::string_view text_at(const std::string& table, std::uint64_t offset);
 
 // Whether both paths lead to one existing file.
 bool same_file(const Path& a, const Path& b);
+
+bool is_writable_by_all(const Path& path);
 
 // The names in a folder, sorted; none if it cannot be read.
 std::vector<std::string> names_in(const Path& folder, std::string_view prefix = "");

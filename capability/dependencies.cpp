@@ -12,6 +12,18 @@ std::string remedy_for_old(const std::string& soname) {
                                          : "install a build for this system";
 }
 
+// The candidate's own folder, and its neighbours in a wheel unless they are more open than it is.
+std::vector<Path> folders_beside(const Path& home) {
+  std::vector<Path> folders{home};
+  const Path packages = home / "../..";
+  for (const char* below : {"cublas/lib", "cuda_nvrtc/lib"}) {
+    if (is_writable_by_all(home) ||
+        (!is_writable_by_all(packages) && !is_writable_by_all(packages / below)))
+      folders.push_back(packages / below);
+  }
+  return folders;
+}
+
 }  // namespace
 
 Path DependencyCheck::locate(const std::string& soname, const Linkage& requester,
@@ -22,8 +34,12 @@ Path DependencyCheck::locate(const std::string& soname, const Linkage& requester
   Path found = search_.find(soname, requester);
   if (!found.empty() && !may_be_ours) return found;
   const Path home = candidate.path.parent_path();
-  std::vector<Path> folders = {home, home / "../../cublas/lib", home / "../../cuda_nvrtc/lib"};
+  std::vector<Path> folders = folders_beside(home);
   folders.insert(folders.end(), folders_.begin(), folders_.end());
+  const auto holds_it = [&](const Path& folder) { return same_file(folder, found.parent_path()); };
+  if (is_writable_by_all(found.parent_path()) && !search_.is_loaded(soname) &&
+      std::none_of(folders.begin(), folders.end(), holds_it))
+    found.clear();
   for (const Path& folder : folders) {
     if (!found.empty() && !(may_be_ours && is_shim(found))) break;
     found = find_in_folders(soname, {folder});

@@ -34,6 +34,7 @@ constexpr std::uint64_t kFamilyFlag = 1U << 21U;
 constexpr std::uint64_t kModuleAlignment = 8;
 constexpr std::uint64_t kMostPadding = 4096;
 constexpr std::size_t kMostImagesInModule = 1024;
+constexpr std::size_t kMostModules = 100'000;
 constexpr std::uint64_t kLargestEmptyImage = 4096;
 constexpr std::size_t kSampledModules = 16;
 
@@ -115,7 +116,8 @@ std::vector<Module> read_modules(const ElfFile& library, std::size_t most) {
       if (padding > kMostPadding) throw_damaged();
       continue;
     }
-    if (header.header_size < sizeof(ModuleHeader)) throw_damaged();
+    if (header.header_size < sizeof(ModuleHeader) || modules.size() == kMostModules)
+      throw_damaged();
     const std::uint64_t next = record_end(at, header.header_size, header.payload_size, end);
     Module& module = modules.emplace_back(read_module(file, at + header.header_size, next));
     module.offset = at;

@@ -36,10 +36,8 @@ struct Module {
   const DeviceImage* image_for(Version capability) const;
 };
 
-inline constexpr std::size_t kMostModules = 100'000;
-
 // The first `most` modules of the file's fat binary.
-std::vector<Module> read_modules(const ElfFile& library, std::size_t most = kMostModules);
+std::vector<Module> read_modules(const ElfFile& library, std::size_t most = SIZE_MAX);
 
 // The images that the library is really built for. Libraries also carry the odd module for a GPU
 // that they do not support, so an image must be in a fair share of a sample of the modules.

@@ -20,15 +20,13 @@ int query_device(const Driver& driver, int ordinal, DriverReport::Device& report
 
 }  // namespace
 
-DriverReport query_driver(const char* library) {
+DriverReport query_driver(void* library) {
   DriverReport report{};
-  // Never closed: an initialized driver has threads of its own.
-  void* handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) {
+  if (library == nullptr) {
     report.result = DriverReport::kNoLibrary;
     return report;
   }
-  const Driver driver(handle);
+  const Driver driver(library);
   driver.cuDriverGetVersion(&report.cuda_version);
   report.result = driver.cuInit(0);
   if (report.result == 0) report.result = driver.cuDeviceGetCount(&report.device_count);

@@ -21,7 +21,8 @@ struct DriverReport {
   Device devices[kMostGpus];
 };
 
-// Calls cuInit. It needs no static constructor to have run, for the sake of the probe helper.
-DriverReport query_driver(const char* library);
+// Takes the opened driver, or null, and calls cuInit. It needs no static constructor to have run,
+// for the sake of the probe helper.
+DriverReport query_driver(void* library);
 
 }  // namespace cudnn_shim

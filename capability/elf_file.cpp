@@ -16,15 +16,29 @@ constexpr int kThisMachine = EM_AARCH64;
 #endif
 
 // Far above anything real; they bound the work on a damaged file.
-constexpr std::uint64_t kLongestText = 16384;
 constexpr std::size_t kMostEntries = 4096;
+constexpr std::size_t kMostSymbols = 4'000'000;
 
 constexpr std::uint64_t kUsualText = 128;
+
+void limit_count(std::size_t count, std::size_t most = kMostEntries) {
+  if (count > most) throw BadFile("has an implausibly large table");
+}
 
 bool is_exported(const Elf64_Sym& symbol) {
   // Version names are listed as absolute symbols.
   return symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS &&
          ELF64_ST_BIND(symbol.st_info) != STB_LOCAL;
+}
+
+bool is_imported(const Elf64_Sym& symbol) {
+  return symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL;
+}
+
+// It reads no more of the table than the name is long.
+bool has_text(const std::string& table, std::uint64_t offset, std::string_view name) {
+  return offset < table.size() && table.compare(offset, name.size(), name) == 0 &&
+         table[offset + name.size()] == '\0';
 }
 
 std::vector<Path> expand_search_path(const std::string& list, const Path& origin,
@@ -36,12 +50,9 @@ std::vector<Path> expand_search_path(const std::string& list, const Path& origin
         origin_folders.emplace_back(entry.replace(0, token.size(), origin.string()));
     }
     if (entry.starts_with('/')) folders.emplace_back(entry);
+    limit_count(std::max(folders.size(), origin_folders.size()));
   }
   return folders;
-}
-
-void limit_count(std::size_t count) {
-  if (count > kMostEntries) throw BadFile("has an implausibly large table");
 }
 
 }  // namespace
@@ -68,7 +79,7 @@ ElfFile::ElfFile(const Path& path) : path_(path), file_(path) {
 
 const Elf64_Shdr* ElfFile::section(std::string_view name) const {
   for (const Elf64_Shdr& section : sections_) {
-    if (text_at(section_names_, section.sh_name) == name) return &section;
+    if (has_text(section_names_, section.sh_name, name)) return &section;
   }
   return nullptr;
 }
@@ -98,7 +109,7 @@ std::string ElfFile::linked_text(const Elf64_Shdr& section, std::uint64_t offset
         file_.read_bytes(table.sh_offset + offset, std::min(length, table.sh_size - offset)), 0));
   };
   std::string text = up_to(kUsualText);
-  return text.size() < kUsualText ? text : up_to(kLongestText);
+  return text.size() < kUsualText ? text : up_to(kLongestName);
 }
 
 Linkage ElfFile::linkage() const {
@@ -163,26 +174,25 @@ const ElfFile::Symbols& ElfFile::symbols() const {
   if (symbols_) return *symbols_;
   const Elf64_Shdr* table = section_of_type(SHT_DYNSYM);
   if (table == nullptr) return symbols_.emplace();
+  limit_count(table->sh_size / sizeof(Elf64_Sym), kMostSymbols);
   return symbols_.emplace(Symbols{file_.read_array<Elf64_Sym>(table->sh_offset, table->sh_size),
                                   contents(section_at(table->sh_link))});
 }
 
-std::vector<std::string> ElfFile::exported_names() const {
+// Any number of symbols can share one long name, so the sum of their lengths has a limit too.
+std::vector<std::string> ElfFile::names_of(bool (*is_wanted)(const Elf64_Sym&)) const {
   std::vector<std::string> names;
+  std::size_t bytes = 0;
   for (const Elf64_Sym& symbol : symbols().entries) {
-    if (is_exported(symbol)) names.emplace_back(text_at(symbols().names, symbol.st_name));
+    if (is_wanted(symbol))
+      bytes += names.emplace_back(text_at(symbols().names, symbol.st_name)).size();
+    limit_count(bytes, BinaryFile::kLargestRead);
   }
   return names;
 }
 
-std::vector<std::string> ElfFile::imported_names() const {
-  std::vector<std::string> names;
-  for (const Elf64_Sym& symbol : symbols().entries) {
-    if (symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL)
-      names.emplace_back(text_at(symbols().names, symbol.st_name));
-  }
-  return names;
-}
+std::vector<std::string> ElfFile::exported_names() const { return names_of(is_exported); }
+std::vector<std::string> ElfFile::imported_names() const { return names_of(is_imported); }
 
 // By the loader's own index, since cuDNN's symbol tables run to megabytes.
 std::optional<Elf64_Sym> ElfFile::find_export(std::string_view name) const {
@@ -191,7 +201,7 @@ std::optional<Elf64_Sym> ElfFile::find_export(std::string_view name) const {
   if (table == nullptr) return std::nullopt;
   if (index == nullptr) {
     for (const Elf64_Sym& symbol : symbols().entries) {
-      if (is_exported(symbol) && text_at(symbols().names, symbol.st_name) == name) return symbol;
+      if (is_exported(symbol) && has_text(symbols().names, symbol.st_name, name)) return symbol;
     }
     return std::nullopt;
   }

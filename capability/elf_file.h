@@ -54,6 +54,7 @@ class ElfFile {
   const Elf64_Shdr& section_at(std::uint64_t index) const;
   std::string linked_text(const Elf64_Shdr& section, std::uint64_t offset) const;
   const Symbols& symbols() const;
+  std::vector<std::string> names_of(bool (*is_wanted)(const Elf64_Sym&)) const;
   std::optional<Elf64_Sym> find_export(std::string_view name) const;
 
   Path path_;

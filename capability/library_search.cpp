@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kCacheMagic = "glibc-ld.so.cache1.1";
 constexpr std::size_t kCacheHeaderSize = 48;
+constexpr std::size_t kLargestCache = 16U << 20U;
 
 struct RawCacheEntry {
   std::int32_t flags;
@@ -60,7 +61,7 @@ std::vector<LibrarySearch::CacheEntry> LibrarySearch::read_cache(const Path& fil
   std::string bytes;
   try {
     const BinaryFile cache(file);
-    bytes = cache.read_bytes(0, cache.size());
+    if (cache.size() <= kLargestCache) bytes = cache.read_bytes(0, cache.size());
   } catch (const BadFile&) {
     return {};
   }
@@ -68,6 +69,7 @@ std::vector<LibrarySearch::CacheEntry> LibrarySearch::read_cache(const Path& fil
   bytes.erase(0, bytes.find(kCacheMagic));
   std::vector<CacheEntry> entries;
   if (bytes.size() < kCacheHeaderSize) return entries;
+  std::size_t size = 0;  // entries can share one long text
   std::uint32_t count = 0;
   std::memcpy(&count, bytes.data() + kCacheMagic.size(), sizeof(count));
   for (std::size_t at = kCacheHeaderSize;
@@ -75,8 +77,10 @@ std::vector<LibrarySearch::CacheEntry> LibrarySearch::read_cache(const Path& fil
        at += sizeof(RawCacheEntry)) {
     RawCacheEntry raw{};
     std::memcpy(&raw, bytes.data() + at, sizeof(raw));
-    entries.push_back(
-        {std::string(text_at(bytes, raw.soname)), std::string(text_at(bytes, raw.file))});
+    const CacheEntry& entry = entries.emplace_back(
+        CacheEntry{std::string(text_at(bytes, raw.soname)), std::string(text_at(bytes, raw.file))});
+    size += entry.soname.size() + entry.file.size();
+    if (size > kLargestCache) return {};
   }
   return entries;
 }

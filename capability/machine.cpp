@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "capability/loading.h"
 #include "support/text.h"
 #include "symbols/driver.h"
 
@@ -66,7 +67,7 @@ Machine describe_machine(const DriverReport& report) {
   return machine;
 }
 
-Machine probe_machine() { return describe_machine(query_driver(kDriverSoname)); }
+Machine probe_machine() { return describe_machine(query_driver(load_driver())); }
 
 bool has_slow_half_arithmetic(Version capability) {
   return capability == Version{6, 1} || capability < Version{5, 3};

@@ -147,12 +147,7 @@ Path fetched_folder(const Environment& environment) {
   return environment.user_folder("XDG_DATA_HOME", ".local/share", "cudnn-shim");
 }
 
-bool is_trusted(const Place& place) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  return place.named || (fs::status(place.folder, error).permissions() & fs::perms::others_write) ==
-                            fs::perms::none;
-}
+bool is_trusted(const Place& place) { return place.named || !is_writable_by_all(place.folder); }
 
 std::vector<Place> places_to_search(const Settings& settings, const Process& process,
                                     const LibrarySearch& search, Family family) {

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 set -euo pipefail
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+build_folder=build
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -26,21 +27,29 @@ require_packages() {
   [ ${#missing[@]} -eq 0 ] || install_packages "${missing[@]}"
 }
 
+require_micromamba() {
+  if ! command -v micromamba >/dev/null; then
+    echo "This needs micromamba on the PATH; see https://mamba.readthedocs.io" >&2
+    exit 2
+  fi
+}
+
+# Takes arguments for CMake.
 configure() {
   require_packages g++:g++ cmake:cmake ninja-build:ninja libspdlog-dev:spdlog/spdlog.h \
     libcli11-dev:CLI/CLI.hpp nlohmann-json3-dev:nlohmann/json.hpp libgtest-dev:gtest/gtest.h \
     libgmock-dev:gmock/gmock.h libtomlplusplus-dev:toml++/toml.h \
     libbenchmark-dev:benchmark/benchmark.h
   local generator=(-G Ninja)
-  [ -e build/CMakeCache.txt ] && generator=()
-  cmake -S . -B build "${generator[@]}" --log-level=WARNING
+  [ -e "$build_folder/CMakeCache.txt" ] && generator=()
+  cmake -S . -B "$build_folder" "${generator[@]}" --log-level=WARNING "$@"
 }
 
 # Takes targets.
 build() {
   echo "Building..."
-  cmake --build build --parallel "$(nproc)" --target "$@" >build/build.log || {
-    tail -n 40 build/build.log >&2
+  cmake --build "$build_folder" --parallel "$(nproc)" --target "$@" >"$build_folder/build.log" || {
+    tail -n 40 "$build_folder/build.log" >&2
     exit 1
   }
 }

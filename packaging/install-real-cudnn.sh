@@ -1,13 +1,10 @@
 #!/usr/bin/env bash
 # Installs the real cuDNN and cuBLAS releases that tests/real uses into build/real-cudnn, from
 # conda-forge and PyPI. Needs micromamba, pip, a download of 4 GB and 11 GB of disk.
-set -euo pipefail
-target=$(dirname "$(realpath "$0")")/../build/real-cudnn
-
-if ! command -v micromamba >/dev/null; then
-  echo "This needs micromamba on the PATH; see https://mamba.readthedocs.io" >&2
-  exit 2
-fi
+# shellcheck source=packaging/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+require_micromamba
+target=$PWD/build/real-cudnn
 
 install() {
   local prefix=$target/$1

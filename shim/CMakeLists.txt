@@ -1,3 +1,9 @@
+instrument_this_folder()
+if(SANITIZER)
+  # In this order each library keeps an operator new of its own, as it does in a release.
+  set(CMAKE_CXX_STANDARD_LIBRARIES "-l:libstdc++.a ${SANITIZER_RUNTIME}")
+endif()
+
 # Everything but the exports is compiled once, and linked into each library.
 add_library(shim_loader STATIC
   host.cpp own_settings.cpp
@@ -22,8 +28,8 @@ add_library(shim_core STATIC
   entry/entry.cpp hub/descriptors.cpp
   upgrade/activation.cpp upgrade/algorithm_choice.cpp upgrade/algorithm_queries.cpp
   upgrade/attention.cpp upgrade/batch_norm.cpp upgrade/callback.cpp upgrade/convolution.cpp
-  upgrade/convolution_descriptor.cpp upgrade/host_convolution.cpp upgrade/pooling.cpp
-  upgrade/rnn.cpp upgrade/tensor.cpp)
+  upgrade/convolution_descriptor.cpp upgrade/ctc.cpp upgrade/host_convolution.cpp
+  upgrade/pooling.cpp upgrade/rnn.cpp upgrade/tensor.cpp)
 target_link_libraries(shim_core PUBLIC graph_plans shim_loader)
 target_precompile_headers(shim_core PRIVATE routes.h)
 
@@ -35,8 +41,7 @@ target_link_libraries(shim_cublas PUBLIC shim_loader)
 add_custom_target(shims)
 
 function(finish_shim target folder)
-  # The C++ runtime is linked in, because the host may bring an older one.
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+  target_link_options(${target} PRIVATE ${STATIC_RUNTIME}
     LINKER:-z,nodelete,-z,defs,-Bsymbolic,--gc-sections,--entry=cudnn_shim_probe_main)
   add_dependencies(shims ${target})
   install(TARGETS ${target} DESTINATION ${folder})

@@ -1,3 +1,5 @@
+instrument_this_folder()
+
 add_executable(shimcheck
   bundle/bundle.cpp bundle/changes.cpp bundle/confined_folder.cpp bundle/manifest.cpp
   bundle/plan.cpp bundle/texts.cpp
@@ -10,8 +12,7 @@ target_link_libraries(shimcheck PRIVATE capability reference CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_definitions(shimcheck PRIVATE SHIM_SUBDIR="${SHIM_SUBDIR}"
   PROJECT_VERSION="${PROJECT_VERSION}")
-# It is often started with a host's old libstdc++ on the library path.
-target_link_options(shimcheck PRIVATE -static-libstdc++ -static-libgcc 
+target_link_options(shimcheck PRIVATE ${STATIC_RUNTIME} 
   LINKER:--gc-sections,--export-dynamic-symbol=cudnn_shim_marker)
 set_target_properties(shimcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BIN_DIR})
 add_dependencies(shimcheck shims)

@@ -11,6 +11,7 @@
 #include <iostream>
 #include <system_error>
 
+#include "capability/loading.h"
 #include "shimcheck/shared_memory.h"
 #include "support/text.h"
 #include "symbols/driver.h"
@@ -69,7 +70,7 @@ std::string Child::finish() {
 Machine probe_machine_in_child() {
   const SharedMemory<DriverReport> report;
   Child child([&report](const Child::Report& done) {
-    *report = query_driver(kDriverSoname);
+    *report = query_driver(load_driver());
     done("");
   });
   if (child.next_line(std::chrono::minutes(2))) return describe_machine(*report);

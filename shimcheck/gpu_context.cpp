@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "capability/loading.h"
 #include "support/text.h"
 
 namespace cudnn_shim::shimcheck {
@@ -12,9 +13,7 @@ void check_driver(int result, const char* doing) {
 }
 
 Driver open_gpu(int ordinal) {
-  void* library = dlopen(kDriverSoname, RTLD_NOW);
-  if (library == nullptr) throw std::runtime_error(dlerror());
-  const Driver driver(library);
+  const Driver driver(load_library(kDriverSoname, RTLD_NOW));
   int device = 0;
   Context context = nullptr;
   check_driver(driver.cuInit(0), "starting the driver");

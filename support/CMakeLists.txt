@@ -1,5 +1,8 @@
-add_library(support STATIC command.cpp environment.cpp log.cpp program.cpp quirks.cpp
-  record_store.cpp settings.cpp settings_file.cpp settings_layers.cpp text.cpp version.cpp)
+instrument_this_folder()
+
+add_library(support STATIC command.cpp environment.cpp fork_safe_mutex.cpp log.cpp program.cpp
+  quirks.cpp record_store.cpp settings.cpp settings_file.cpp settings_layers.cpp text.cpp
+  version.cpp)
 target_link_libraries(support PUBLIC Threads::Threads)
 
 # toml++, spdlog and fmt are compiled in from their headers: the host may have other versions loaded.

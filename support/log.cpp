@@ -4,6 +4,7 @@
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include "support/fork_safe_mutex.h"
 #include "support/once.h"
 
 namespace cudnn_shim::log {
@@ -13,6 +14,7 @@ struct Log {
   // Outside spdlog's registry, which a host that uses spdlog owns and destroys at exit.
   spdlog::logger logger{"cudnn-shim"};
   std::string file_problem;
+  ForkSafeMutex mutex;
 };
 
 constinit Once<Log> the_log;
@@ -34,12 +36,12 @@ Log open_log(Level level, const std::string& file) {
   auto& sinks = log.logger.sinks();
   if (!file.empty() && level != Level::kOff) {
     try {
-      sinks.push_back(std::make_shared<spdlog::sinks::basic_file_sink_mt>(file));
+      sinks.push_back(std::make_shared<spdlog::sinks::basic_file_sink_st>(file));
     } catch (const spdlog::spdlog_ex& problem) {
       log.file_problem = problem.what();
     }
   }
-  if (sinks.empty()) sinks.push_back(std::make_shared<spdlog::sinks::stderr_sink_mt>());
+  if (sinks.empty()) sinks.push_back(std::make_shared<spdlog::sinks::stderr_sink_st>());
   log.logger.set_pattern("%n: %l: %v");
   log.logger.set_level(to_spdlog(level));
   // The last lines before a crash are the ones that matter.
@@ -68,7 +70,10 @@ bool enabled(Level level) {
 }
 
 void write(Level level, const std::string& message) {
-  if (Log* log = the_log.peek()) log->logger.log(to_spdlog(level), spdlog::string_view_t(message));
+  Log* log = the_log.peek();
+  if (log == nullptr) return;
+  const std::lock_guard lock(log->mutex);
+  log->logger.log(to_spdlog(level), spdlog::string_view_t(message));
 }
 
 }  // namespace cudnn_shim::log

@@ -10,6 +10,7 @@
 
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_HEADER_ONLY 1
+#define TOML_MAX_NESTED_VALUES 8
 #include <toml++/toml.h>
 
 namespace cudnn_shim {
@@ -18,7 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t kFormat = 1;
-constexpr off_t kLargestFile = 1 << 20;
+constexpr off_t kLargestFile = 64 << 10;
+// Each dot of a key nests a table, and the parser recurses through them on the host's stack.
+constexpr std::ptrdiff_t kMostDotsInLine = 256;
 
 std::string normal_key(std::string_view key) {
   std::string normal = to_lower(key);
@@ -138,8 +141,8 @@ SettingsFile refusal(const fs::path& path, std::string_view why) {
 SettingsFile read_settings_file(const fs::path& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return {};
-  if (!S_ISREG(status.st_mode) || status.st_size > kLargestFile)
-    return refusal(path, "is not a settings file; remove it");
+  if (!S_ISREG(status.st_mode)) return refusal(path, "is not a settings file; remove it");
+  if (status.st_size > kLargestFile) return refusal(path, "is larger than 64 KiB; shorten it");
   // It chooses the code that a program runs.
   struct stat folder {};
   if (stat(path.parent_path().c_str(), &folder) != 0 ||
@@ -157,6 +160,10 @@ SettingsFile read_settings_file(const fs::path& path) {
     return refusal(path, "cannot be read; check its permissions");
   if (text.find('\0') != std::string::npos)
     return refusal(path, "is UTF-16 or not text; save it as UTF-8");
+  for (const std::string& line : split(text, "\n")) {
+    if (std::count(line.begin(), line.end(), '.') > kMostDotsInLine)
+      return refusal(path, concat("has a line with over ", kMostDotsInLine, " dots; split it"));
+  }
   return Reader(path, text).read();
 }
 

@@ -1,3 +1,5 @@
+instrument_this_folder()
+
 add_library(symbols STATIC client.cpp cublas/status.cpp libraries.cpp status.cpp table.cpp)
 target_link_libraries(symbols PUBLIC ${CMAKE_DL_LIBS})
 

@@ -61,6 +61,7 @@ enum class DataType : int {
   kInt8x32
 };
 enum class Determinism : int { kNonDeterministic, kDeterministic };
+enum class FoldingDirection : int { kFold, kUnfold };
 enum class ForwardMode : int { kInference, kTraining };
 enum class FusedOps : int {
   kScaleConvolveAndSum,
@@ -121,7 +122,6 @@ enum class CtcGradMode : int {};
 enum class CtcLossAlgo : int {};
 enum class DivNormMode : int {};
 enum class ErrorQueryMode : int {};
-enum class FoldingDirection : int {};
 enum class GnnAggregation : int {};
 enum class IndicesType : int {};
 enum class LossNormalizationMode : int {};

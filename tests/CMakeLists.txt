@@ -13,8 +13,7 @@ add_subdirectory(fakes)
 add_subdirectory(hosts)
 
 add_library(harness OBJECT harness/blas_client.cpp harness/child.cpp harness/client.cpp
-  harness/devices.cpp
-  harness/files.cpp harness/host.cpp)
+  harness/devices.cpp harness/files.cpp harness/host.cpp harness/rows.cpp)
 target_link_libraries(harness PUBLIC capability reference GTest::gmock GTest::gtest_main)
 target_precompile_headers(harness PRIVATE harness/devices.h harness/host.h)
 
@@ -44,8 +43,17 @@ add_test_program(command_tests command/bundle_test.cpp command/example_test.cpp
    command/getting_in_test.cpp
   command/masking_test.cpp command/reports_test.cpp
   command/run_test.cpp command/scan_test.cpp command/tools_test.cpp)
-add_test_program(real_library_tests real/cublas_test.cpp real/descriptors_test.cpp real/loading_test.cpp
-  real/rnn_test.cpp real/selection_test.cpp)
+add_test_program(real_library_tests real/cublas_test.cpp real/descriptors_test.cpp real/growth_test.cpp
+  real/loading_test.cpp
+  real/random_calls.cpp real/rnn_test.cpp real/round_trip_test.cpp real/selection_test.cpp
+  real/sequences_test.cpp)
+
+add_test_program(reliability_tests reliability/bad_arguments_test.cpp reliability/faults.cpp
+  reliability/faults_test.cpp reliability/guest_test.cpp reliability/limits_test.cpp
+  reliability/trust_test.cpp
+  reliability/valid_call.cpp reliability/willing_backend.cpp)
+target_link_libraries(reliability_tests PRIVATE model shim_loader)
+target_link_options(reliability_tests PRIVATE LINKER:--export-dynamic-symbol=plugin_is_loading)
 
 add_test_program(gpu_tests gpu/attention_test.cpp gpu/batch_norm_test.cpp gpu/convolution_case.cpp
   gpu/convolution_test.cpp gpu/cublas_test.cpp gpu/fused_ops_test.cpp gpu/graph_test.cpp gpu/hosts_test.cpp

@@ -3,6 +3,7 @@
 
 #include "shim/entry/guard.h"
 #include "shim/routes.h"
+#include "shim/upgrade/old_checks.h"
 
 namespace cudnn_shim {
 
@@ -15,6 +16,7 @@ Status through_backend(Arguments... arguments) {
   const Backend* backend = current_backend();
   if (backend == nullptr) return for_host(Status::kNotInitialized);
   if (backend->generation() == kHostGeneration) return call_slot<Status>(Id, arguments...);
+  if (upgrade::has_bad_argument<Id>(kHostGeneration, arguments...)) return Status::kBadParam;
   return for_host(Translate(arguments...));
 }
 

@@ -9,8 +9,8 @@
 
 namespace cudnn_shim {
 
-// The hub status for the exception being handled.
-Status status_of_exception(const std::exception& exception) noexcept;
+// The hub status for the exception being handled. The unwinding of a cancelled thread goes on.
+Status status_of_exception();
 
 cublas::Status for_cublas_host(Status status);
 
@@ -18,15 +18,14 @@ inline Status for_host(Status status) {
   return status == Status::kSuccess ? status : status_for_generation(status, kHostGeneration);
 }
 
-// Only standard exceptions are caught: the unwinding of a cancelled thread must pass.
 template <class Result, class Function, class... Arguments>
 Result without_exceptions(Function function, Arguments... arguments) {
   try {
     return function(arguments...);
-  } catch (const std::exception& exception) {
-    if constexpr (std::is_same_v<Result, Status>) return for_host(status_of_exception(exception));
-    if constexpr (std::is_same_v<Result, cublas::Status>)
-      return for_cublas_host(status_of_exception(exception));
+  } catch (...) {
+    [[maybe_unused]] const Status status = status_of_exception();
+    if constexpr (std::is_same_v<Result, Status>) return for_host(status);
+    if constexpr (std::is_same_v<Result, cublas::Status>) return for_cublas_host(status);
     return Result();
   }
 }

@@ -1,5 +1,6 @@
 #include "shim/hub/device.h"
 
+#include "capability/loading.h"
 #include "shim/hub/hub.h"
 
 namespace cudnn_shim {
@@ -19,7 +20,7 @@ const Driver& loaded_driver() { return *the_driver.peek(); }
 
 const Driver& driver_with_context() {
   const Driver& driver = the_driver.get([] {
-    void* library = dlopen(kDriverSoname, RTLD_NOW | RTLD_LOCAL);
+    void* library = load_driver();
     require(library != nullptr, Status::kNotInitialized);
     return Driver(library);
   });

@@ -18,15 +18,8 @@ struct CloseLibrary {
 };
 using Library = std::unique_ptr<void, CloseLibrary>;
 
-std::string loader_error() {
-  const char* text = dlerror();
-  return text != nullptr ? text : "unknown error";
-}
-
 Library open_library(const Path& file, int scope) {
-  Library library(dlopen(file.c_str(), RTLD_NOW | scope));
-  if (library == nullptr) throw LoadFailure(loader_error());
-  return library;
+  return Library(load_library(file, RTLD_NOW | scope));
 }
 
 void* find_in(const std::vector<void*>& libraries, const char* name,

@@ -2,18 +2,14 @@
 #pragma once
 
 #include <array>
-#include <stdexcept>
 #include <vector>
 
 #include "capability/candidate.h"
+#include "capability/loading.h"
 #include "shim/loader/marker.h"
 #include "symbols/function_id.h"
 
 namespace cudnn_shim {
-
-struct LoadFailure : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 class Backend {
  public:

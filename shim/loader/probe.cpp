@@ -9,6 +9,7 @@
 #include <chrono>
 #include <csignal>
 
+#include "capability/library_search.h"
 #include "support/command.h"
 #include "support/log.h"
 #include "symbols/driver.h"
@@ -37,6 +38,8 @@ Path dynamic_loader(const Process& process) {
 std::optional<pid_t> start_helper(const Process& process, int report_to) {
   Environment environment = process.environment;
   environment.unset("LD_PRELOAD");
+  const std::vector<Path> folders = absolute_entries(environment.get("LD_LIBRARY_PATH"));
+  environment.set("LD_LIBRARY_PATH", join({folders.begin(), folders.end()}, ":"));
   const Path driver = process.loaded_as("libcuda.so");
   environment.set(kProbeDriverVariable, driver.empty() ? kDriverSoname : driver.string());
   const Command command({dynamic_loader(process), process.shim}, environment);

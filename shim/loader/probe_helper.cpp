@@ -1,5 +1,6 @@
 // The helper is the shim's own file, started as a program by the dynamic loader, so that a library
 // copied anywhere still works alone. Static constructors do not run in that case: plain C only.
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -17,6 +18,6 @@ extern "C" ENTRY_POINT void cudnn_shim_probe_main() {
   using namespace cudnn_shim;
   const char* driver = std::getenv(kProbeDriverVariable);
   if (driver == nullptr) _exit(2);
-  const DriverReport report = query_driver(driver);
+  const DriverReport report = query_driver(dlopen(driver, RTLD_NOW));
   _exit(write(kProbeReportDescriptor, &report, sizeof(report)) == sizeof(report) ? 0 : 1);
 }

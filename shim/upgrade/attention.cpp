@@ -1,16 +1,19 @@
-// Generation 7's attention, which differs from the hub's only in its precision.
+// Generation 7's attention, which differs from the hub's in its precision and in what it refuses.
 #include <map>
 #include <mutex>
 
 #include "shim/hub/precision.h"
 #include "shim/routes.h"
+#include "support/fork_safe_mutex.h"
 
 namespace cudnn_shim {
 namespace {
 
+constexpr unsigned kEveryMode = 3;
+
 // The math type that the host set on each descriptor, for it to read back.
 struct AskedMath {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<AttnDescriptor, MathType> by_descriptor;
 };
 
@@ -27,7 +30,9 @@ Status upgrade::set_attention(AttnDescriptor attention, unsigned mode, int heads
                               int q_size, int k_size, int v_size, int q_projection,
                               int k_projection, int v_projection, int o_projection, int q_length,
                               int kv_length, int batch, int beam) {
-  require(is_at_most(math, MathType::kTensorOpAllowConversion));
+  require(attention != nullptr && heads > 0 && mode <= kEveryMode &&
+          is_at_most(math, MathType::kTensorOpAllowConversion));
+  require(type != DataType::kHalf || compute_type != DataType::kFloat, Status::kNotSupported);
   check(hub::SetAttnDescriptor(attention, mode, heads, scale, type, compute_type,
                                math_for(type, math, settings().math), inner_dropout, outer_dropout,
                                q_size, k_size, v_size, q_projection, k_projection, v_projection,

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "shim/hub/precision.h"
 #include "shim/routes.h"
 
@@ -31,6 +33,16 @@ Status upgrade::set_rnn_without_algorithm(RnnDescriptor rnn, int hidden_size, in
                                           DataType compute_type) {
   return set(nullptr, rnn, hidden_size, layers, dropout, input_mode, direction, cell,
              RnnAlgo::kStandard, compute_type);
+}
+
+Status upgrade::set_rnn_data(RnnDataDescriptor data, DataType type, RnnDataLayout layout, int steps,
+                             int batch, int vector_size, const int* lengths, void* fill) {
+  require(data != nullptr);
+  require(type <= DataType::kHalf || type > DataType::kInt8x32, Status::kNotSupported);
+  // Later generations allow empty sequences.
+  require(lengths != nullptr && batch > 0 &&
+          std::all_of(lengths, lengths + batch, [](int length) { return length > 0; }));
+  return hub::SetRNNDataDescriptor(data, type, layout, steps, batch, vector_size, lengths, fill);
 }
 
 Status upgrade::set_rnn_math(RnnDescriptor rnn, MathType math) {

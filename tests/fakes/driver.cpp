@@ -20,9 +20,13 @@ namespace cudnn_shim {
 namespace {
 
 constexpr int kInvalidDevice = 101;
+constexpr int kLaunchFailed = 719;
 std::atomic<bool> initialized;
 std::atomic<int> live_allocations;
 thread_local Context current_context;
+bool (*should_fail)();
+
+bool fails() { return should_fail != nullptr && should_fail(); }
 
 const char* variable(const char* name, const char* otherwise) {
   const char* value = std::getenv(name);
@@ -51,6 +55,9 @@ CUDA_DRIVER_FUNCTIONS(DECLARE)
 
 bool fake_cuda_initialized() { return initialized; }
 int fake_cuda_live_allocations() { return live_allocations; }
+
+// Asked at each call that takes memory or touches a stream.
+void fake_cuda_fail_when(bool (*condition)()) { should_fail = condition; }
 
 int cuInit(unsigned /*flags*/) {
   const int result = gpus().empty() ? driver_result::kNoDevice : number("FAKE_CUDA_INIT", "0");
@@ -136,10 +143,43 @@ int cuModuleLoadData(void** module, const void* image) {
 
 int cuModuleUnload(void* /*module*/) { return 0; }
 
-int cuStreamSynchronize(Stream /*stream*/) { return 0; }
+int cuStreamSynchronize(Stream /*stream*/) { return fails() ? kLaunchFailed : 0; }
+
+int cuStreamIsCapturing(Stream stream, int* status) {
+  *status = 0;
+  return cuStreamSynchronize(stream);
+}
+
+// An event counts as an allocation, and everything takes a millisecond.
+int cuEventCreate(void** event, unsigned /*flags*/) { return cuMemAlloc_v2(event, 1); }
+int cuEventDestroy_v2(void* event) { return cuMemFree_v2(event); }
+int cuEventRecord(void* event, Stream stream) {
+  return event != nullptr ? cuStreamSynchronize(stream) : kLaunchFailed;
+}
+int cuEventSynchronize(void* event) { return cuEventRecord(event, nullptr); }
+
+int cuEventElapsedTime(float* milliseconds, void* /*start*/, void* end) {
+  *milliseconds = 1;
+  return cuEventSynchronize(end);
+}
+
+int cuDeviceTotalMem_v2(size_t* bytes, int /*device*/) {
+  *bytes = size_t{1} << 30U;
+  return 0;
+}
+
+int cuMemPoolCreate(void** pool, const void* /*properties*/) {
+  *pool = &live_allocations;
+  if (std::getenv("FAKE_CUDA_NO_POOLS") != nullptr) return driver_result::kNotSupported;
+  return fails() ? driver_result::kOutOfMemory : 0;
+}
+
+int cuMemAllocFromPoolAsync(void** address, size_t bytes, void* /*pool*/, Stream /*stream*/) {
+  return cuMemAlloc_v2(address, bytes);
+}
 
 int cuMemAlloc_v2(void** address, size_t bytes) {
-  *address = std::malloc(bytes);
+  *address = fails() ? nullptr : std::malloc(bytes);
   if (*address == nullptr) return driver_result::kOutOfMemory;
   std::memset(*address, 0xFF, bytes);  // NaN, so that reading before writing shows
   ++live_allocations;
@@ -169,6 +209,7 @@ int cuMemcpyDtoH_v2(void* to, const void* from, size_t bytes) {
 }
 
 int cuMemsetD32Async(void* address, unsigned value, size_t count, Stream /*stream*/) {
+  if (fails()) return kLaunchFailed;
   std::fill_n(static_cast<unsigned*>(address), count, value);
   return 0;
 }

@@ -28,15 +28,20 @@ uint64_t bits_of(T value) {
   }
 }
 
+template <class T>
+T from_bits(uint64_t bits) {
+  using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, uint64_t>;
+  return std::bit_cast<T>(
+      static_cast<std::conditional_t<sizeof(T) == 1, std::uint8_t, Word>>(bits));
+}
+
 struct RecordedCall {
   FunctionId id;
   std::vector<uint64_t> arguments;
 
   template <class T>
   T argument(size_t index) const {
-    return std::bit_cast<T>(
-        static_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, uint64_t>>(
-            arguments.at(index)));
+    return from_bits<T>(arguments.at(index));
   }
 };
 
@@ -57,6 +62,8 @@ struct Recorder {
   std::mutex mutex;
   std::vector<RecordedCall> calls;
   std::array<Script, kFunctionCount> scripts;
+  // Sees each call first, in place of the recording, and may give its status.
+  std::function<std::optional<int>(const RecordedCall&)> interceptor;
 };
 
 extern "C" [[gnu::visibility("default")]] Recorder* fake_cudnn_recorder();
@@ -68,7 +75,9 @@ inline std::optional<int> record(FunctionId id, std::initializer_list<uint64_t> 
   if (find == nullptr) return std::nullopt;
   Recorder& recorder = *find();
   const RecordedCall call{id, arguments};
-  {
+  if (recorder.interceptor) {
+    if (const auto status = recorder.interceptor(call)) return status;
+  } else {
     const std::lock_guard lock(recorder.mutex);
     recorder.calls.push_back(call);
   }

@@ -52,8 +52,9 @@ Result ask_fake_driver(const char* name) {
 }  // namespace
 
 Recorder* fake_cudnn_recorder() {
-  static Recorder the_recorder;
-  return &the_recorder;
+  // Never destroyed: exit handlers call the fakes too.
+  static auto* const the_recorder = new Recorder;
+  return the_recorder;
 }
 
 Outcome run_program(const std::vector<std::string>& command, const Variables& variables) {

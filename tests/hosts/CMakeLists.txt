@@ -21,6 +21,11 @@ add_linked_host(hashed_host hashed7 disable fake-hashed)
 
 add_linked_host(static_host "fake_exports7;model" disable nowhere)
 
+add_executable(handle_host handle_host.cpp)
+target_compile_definitions(handle_host PRIVATE CUDNN_GENERATION=7)
+target_link_libraries(handle_host PRIVATE recording7)
+finish_host(handle_host disable $ORIGIN/../nowhere)
+
 add_executable(opening_host opening_host.cpp)
 target_link_libraries(opening_host PRIVATE ${CMAKE_DL_LIBS})
 finish_host(opening_host enable "$ORIGIN;$ORIGIN/../fake-cudnn7;$ORIGIN/../fake-hashed")
@@ -41,6 +46,7 @@ add_plugin(wheel_plugin version_plugin.cpp "$ORIGIN/../fake-hashed;$ORIGIN/../fa
   hashed7 recording120)
 
 add_plugin(needy_plugin version_plugin.cpp "" -Wl,--no-as-needed recording7 recording100 fake_runtime)
+add_plugin(constructor_plugin constructor_plugin.cpp "" recording7)
 add_plugin(stubs_plugin stubs_plugin.cpp "")
 
 function(add_capability_plugin name)

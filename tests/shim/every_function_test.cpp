@@ -3,40 +3,13 @@
 
 #include "capability/elf_file.h"
 #include "symbols/table.h"
-#include "tests/fakes/model.h"
 #include "tests/fakes/recorder.h"
 #include "tests/harness/child.h"
 #include "tests/harness/client.h"
+#include "tests/harness/rows.h"
 
 namespace cudnn_shim::test {
 namespace {
-
-using Bits = std::vector<uint64_t>;
-using Caller = std::optional<Status> (*)(void* function, Bits& arguments);
-
-// Calls a function with the given bits, and leaves in `arguments` what it was really passed.
-template <class Result, class... Arguments>
-std::optional<Status> call_as(Result (*function)(Arguments...), Bits& arguments) {
-  const auto values =
-      [source = RecordedCall{{}, arguments}]<size_t... Index>(std::index_sequence<Index...>) {
-    return std::tuple{source.argument<Arguments>(Index)...};
-  }
-  (std::index_sequence_for<Arguments...>());
-  arguments = std::apply([](auto... value) { return Bits{bits_of(value)...}; }, values);
-  if constexpr (std::is_same_v<Result, Status>) return std::apply(function, values);
-  std::apply(function, values);
-  return std::nullopt;
-}
-
-template <class Function>
-std::optional<Status> call_with(void* function, Bits& arguments) {
-  return call_as(reinterpret_cast<Function*>(function), arguments);
-}
-
-constexpr Caller kCallers[] = {
-#define CUDNN_FUNCTION(name, first, ...) call_with<model::Signature<ROW_ID(name, first)>::Type>,
-#include "symbols/functions.def"
-};
 
 Bits distinct_arguments() {
   Bits arguments(48);
@@ -60,10 +33,6 @@ void check_every_export(int generation, const Check& check) {
               testing::UnorderedElementsAreArray(visited));
 }
 
-std::optional<Status> call(const Client& client, FunctionId id, Bits& arguments) {
-  return kCallers[static_cast<size_t>(id)](client.address_of(id), arguments);
-}
-
 void script_every_function(int status) {
   for (auto& script : recorder().scripts) script = [status](const RecordedCall&) { return status; };
 }
@@ -71,7 +40,7 @@ void script_every_function(int status) {
 void expect_arrival(const Client& client, FunctionId id, const std::string& name, Status expected) {
   recorder().calls.clear();
   Bits arguments = distinct_arguments();
-  EXPECT_EQ(call(client, id, arguments), expected);
+  EXPECT_EQ(call_row(client, id, arguments), expected);
   ASSERT_EQ(recorder().calls.size(), 1U);
   EXPECT_EQ(row_of(recorder().calls[0].id).name, name);
   EXPECT_EQ(recorder().calls[0].arguments, arguments);
@@ -108,7 +77,7 @@ TEST_P(EveryFunction, RefusesNullArgumentsWhenTheBackendDoes) {
     script_every_function(2000);
     check_every_export(GetParam(), [](const Client& client, FunctionId id, const FunctionRow& row) {
       Bits nulls(distinct_arguments().size());
-      const auto status = call(client, id, nulls);
+      const auto status = call_row(client, id, nulls);
       const bool is_like_free =
           std::string_view(row.name).starts_with("cudnnDestroy") && status == Status::kSuccess;
       EXPECT_TRUE(!status || status == Status::kBadParam || is_like_free)
@@ -126,7 +95,7 @@ TEST_P(EveryFunctionWithoutBackend, FailsWithoutTouchingItsArguments) {
   const std::string log = over_fake(9, {{"FAKE_CUDA_GPUS", "3.0"}}, [] {
     check_every_export(GetParam(), [](const Client& client, FunctionId id, const FunctionRow& row) {
       Bits arguments = row.up == Up::kAnswer ? Bits(2) : distinct_arguments();
-      const auto status = call(client, id, arguments);
+      const auto status = call_row(client, id, arguments);
       const Status expected = row.up == Up::kAnswer ? Status::kBadParam : Status::kNotInitialized;
       EXPECT_TRUE(!status || status == status_for_generation(expected, GetParam()));
     });
@@ -148,7 +117,7 @@ TEST_P(EveryFunctionOverOwnGeneration, PassesStraightThrough) {
         return expect_arrival(client, id, row.name, static_cast<Status>(kStatusOfNoGeneration));
       // Newer than the fake, which must be said and not crash.
       Bits arguments = distinct_arguments();
-      EXPECT_EQ(call(client, id, arguments), static_cast<Status>(3000));
+      EXPECT_EQ(call_row(client, id, arguments), static_cast<Status>(3000));
     });
   });
 }

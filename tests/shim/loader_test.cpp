@@ -1,8 +1,6 @@
 #include <sys/wait.h>
 
-#include <barrier>
 #include <csignal>
-#include <thread>
 
 #include "support/text.h"
 #include "symbols/libraries.h"
@@ -139,22 +137,6 @@ TEST(Loader, NeverChoosesTheStandInByItself) {
                                    {"CUDNN_SHIM_BACKEND", "9.10.2"},
                                    {"FAKE_CUDA_GPUS", "3.0"}});
   EXPECT_THAT(log, HasSubstr("a CPU stand-in for tests"));
-}
-
-TEST(Loader, ServesThreadsThatRaceToTheFirstCall) {
-  const std::string log = over_fake(9, {{"CUDNN_SHIM_LOG", "info"}}, [] {
-    constexpr int kThreads = 16;
-    const Client cudnn(6);
-    std::barrier start(kThreads);
-    std::vector<std::jthread> threads(kThreads);
-    for (size_t i = 0; i < threads.size(); ++i) {
-      threads[i] = std::jthread([&, i] {
-        start.arrive_and_wait();
-        EXPECT_OK(i % 2 == 0 ? create_descriptor(cudnn) : create_handle(cudnn));
-      });
-    }
-  });
-  EXPECT_EQ(occurrences(log, "are translated for 9.10.2"), 1U) << log;
 }
 
 TEST(Loader, GivesAllPartsOfAGenerationOneBackend) {

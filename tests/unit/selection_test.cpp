@@ -1,6 +1,7 @@
 #include "capability/selection.h"
 
 #include <algorithm>
+#include <random>
 
 #include "capability/advice.h"
 #include "tests/harness/child.h"
@@ -52,6 +53,69 @@ TEST(Selection, TakesTheNewestThatFitsInAnyOrder) {
     EXPECT_EQ(choice(machine({{6, 1}}), shuffled), "9.10.2");
     EXPECT_EQ(choice(machine({{9, 0}}, {12, 4}), shuffled), "9.10.2");
   } while (std::next_permutation(order.begin(), order.end()));
+}
+
+class RandomChoice {
+ public:
+  explicit RandomChoice(unsigned seed) : random_(seed) {
+    constexpr Version kGpus[] = {{3, 0}, {5, 2}, {6, 1}, {7, 5}, {8, 6}, {9, 0}, {12, 0}, {14, 0}};
+    for (int i = below(3); i > 0; --i) on.gpus.push_back({"GPU", kGpus[below(8)]});
+    if (below(8) != 0) on.driver = Version{10 + below(5), below(10)};
+    for (int i = below(6); i > 0; --i) candidates.push_back(draw_candidate());
+    if (below(6) == 0) settings.backend_version = std::to_string(7 + below(3));
+    if (below(6) == 0 && !settings.names_backend()) settings.backend_path = "/named";
+    generation = 2 + below(8);
+  }
+
+  void shuffle() { std::shuffle(candidates.begin(), candidates.end(), random_); }
+
+  Machine on;
+  std::vector<Candidate> candidates;
+  Settings settings;
+  int generation;
+
+ private:
+  int below(unsigned end) { return static_cast<int>(random_() % end); }
+
+  Candidate draw_candidate() {
+    Candidate made = std::array{v7, v8, v9_10, v9_19}[below(4)]();
+    if (below(4) == 0) made.version = Version{4 + below(7), below(20)};
+    if (below(4) == 0) made.code[0].images.erase(made.code[0].images.begin() + below(5));
+    if (below(10) == 0) made.defect = "is truncated";
+    if (below(10) == 0) made.missing_required = {"libcublasLt.so.12"};
+    if (below(20) == 0) made.version.reset();
+    made.named = below(3) == 0;
+    made.loaded = below(6) == 0;
+    made.is_hosts_own = below(4) == 0;
+    made.is_stand_in = below(12) == 0;
+    return made;
+  }
+
+  std::mt19937 random_;
+};
+
+TEST(Selection, NeverChoosesWhatItCallsUnusableWhateverTheOrder) {
+  int choices = 0;
+  for (unsigned seed = 0; seed < 5000 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomChoice c(seed);
+    const auto is_eligible = [&c](const Candidate& candidate) {
+      return judge(candidate, c.on, c.generation).usable &&
+             (!c.settings.names_backend() || is_named(candidate, c.settings));
+    };
+    const std::string first = choice(c.on, c.candidates, c.generation, c.settings);
+    EXPECT_EQ(first != "none", std::any_of(c.candidates.begin(), c.candidates.end(), is_eligible));
+    for (int order = 0; order < 4; ++order) {
+      c.shuffle();
+      const Decision decision = select(c.on, c.candidates, c.generation, c.settings);
+      const Judged* chosen = decision.chosen();
+      EXPECT_EQ(chosen != nullptr ? chosen->candidate.version_text() : "none", first);
+      if (chosen == nullptr) continue;
+      EXPECT_TRUE(chosen->verdict.usable && is_eligible(chosen->candidate));
+      ++choices;
+    }
+  }
+  EXPECT_GT(choices, 5000);
 }
 
 TEST(Selection, PrefersNamedThenLoadedThenOwnGeneration) {

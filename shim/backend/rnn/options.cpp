@@ -111,7 +111,7 @@ Status backend::set_rnn_algorithm(Handle handle, RnnDescriptor rnn, AlgorithmDes
 
 Status backend::create_persistent_plan(RnnDescriptor rnn, int batch, DataType type,
                                        PersistentRnnPlan* plan) {
-  require(rnn != nullptr && plan != nullptr && batch > 0);
+  require(rnn != nullptr && plan != nullptr && batch > 0 && is_at_most(type, DataType::kInt8x32));
   require(is_at_most(type, DataType::kHalf), Status::kNotSupported);
   *plan = new PersistentPlanObject;
   return Status::kSuccess;

@@ -1,0 +1,40 @@
+# rattler-build build --recipe packaging/conda --channel conda-forge --output-dir DIR
+package:
+  name: cudnn-shim
+  version: 0.1.0
+
+source:
+  path: ../..
+
+build:
+  script:
+    - cmake -S . -B conda-build -G Ninja -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
+      -DCUDNN_SHIM_TESTS=OFF
+    - cmake --build conda-build --target shimcheck
+    - cmake --install conda-build --strip
+
+requirements:
+  build:
+    - gxx_linux-64 13.*
+    - sysroot_linux-64 2.17.*
+    - cmake
+    - ninja
+  # Only their headers are used.
+  host:
+    - spdlog
+    - fmt
+    - cli11
+    - nlohmann_json
+    - tomlplusplus
+  ignore_run_exports:
+    by_name: [spdlog, fmt, tomlplusplus, libstdcxx, libgcc, libstdcxx-ng, libgcc-ng]
+
+tests:
+  - script:
+      - shimcheck gpus --gpu 6.0 --sms 56 --clock-mhz 1480
+      - shimcheck run -- true
+
+about:
+  license: MIT
+  license_file: LICENSE
+  summary: Runs programs that need an old cuDNN or cuBLAS on newer GPUs

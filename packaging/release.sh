@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Builds the tarball, the .deb and the .rpm into build/release, with conda-forge's toolchain for
+# glibc 2.17, and checks them. Needs micromamba.
+# shellcheck source=packaging/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+require_micromamba
+require_packages rpm:rpmbuild file:file binutils:readelf
+
+out=$PWD/build/release
+tools=$out/toolchain
+compiler=$tools/bin/x86_64-conda-linux-gnu-g++
+linked_in=(spdlog fmt cli11 nlohmann_json tomlplusplus)
+
+if [ ! -e "$tools/.complete" ]; then
+  rm -rf "$tools"
+  micromamba create --quiet --yes --always-copy --prefix "$tools" --channel conda-forge \
+    gxx_linux-64=13 sysroot_linux-64=2.17 cmake ninja patchelf gtest gmock "${linked_in[@]}"
+  # This compiler would give everything an RPATH to its own folder.
+  sed -i -E 's/-rpath [^ }]+//' "$("$compiler" -print-file-name=specs)"
+  # A package's licence stays in the download cache, which may be emptied later.
+  for package in "${linked_in[@]}"; do
+    unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$tools/conda-meta/$package"-[0-9]*.json)
+    mkdir -p "$tools/licences"
+    cp -rL "$unpacked/info/licenses" "$tools/licences/$package"
+  done
+  cp -rL "$tools/share/licenses/libstdc++" "$tools/licences/libstdc++-and-libgcc"
+  touch "$tools/.complete"
+fi
+
+# The example and the stand-in are built only for the check.
+runtime="-static-libstdc++ -static-libgcc"
+"$tools/bin/cmake" -S . -B "$out/build" -G Ninja --log-level=WARNING \
+  -DCMAKE_MAKE_PROGRAM="$tools/bin/ninja" -DCMAKE_CXX_COMPILER="$compiler" \
+  -DCMAKE_PREFIX_PATH="$tools" -DCUDNN_SHIM_LICENCES="$tools/licences" \
+  -DCMAKE_EXE_LINKER_FLAGS="$runtime" -DCMAKE_SHARED_LINKER_FLAGS="$runtime" \
+  -DCMAKE_CXX_FLAGS="-ffile-prefix-map=$PWD=. -ffile-prefix-map=$tools=."
+"$tools/bin/cmake" --build "$out/build" --parallel "$(nproc)" \
+  --target shimcheck train_network fake_driver stand_in
+rm -f "$out"/cudnn-shim*
+"$tools/bin/cpack" --config "$out/build/CPackConfig.cmake" -B "$out"
+packaging/check-release.sh "$out"/cudnn-shim*.tar.xz "$tools" "$out/build"
+ls -1 "$out"/cudnn-shim*

@@ -1,0 +1,37 @@
+// Calls a function of the tables with arguments that a test makes up from their types and names.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "symbols/client.h"
+#include "symbols/table.h"
+#include "tests/fakes/recorder.h"
+
+namespace cudnn_shim::test {
+
+using Bits = std::vector<uint64_t>;
+
+struct Parameter {
+  std::string_view type;
+  std::string_view name;
+};
+
+// Of cuBLAS's rows, these two know only those that are not forwarded.
+const std::vector<Parameter>& parameters_of(FunctionId id);
+// Leaves in `arguments` what the function was really passed. Gives the result, if it is a status.
+std::optional<Status> call_row(const OpenedLibrary& library, FunctionId id, Bits& arguments);
+
+// For real libraries, which often follow a null pointer. It leaves its signal handlers in place.
+std::optional<Status> call_unless_it_crashes(const OpenedLibrary& library, FunctionId id,
+                                             Bits& arguments);
+
+std::vector<FunctionId> rows_in(int generation);
+// Throws if the generation has no such function.
+FunctionId row_named(std::string_view name, int generation);
+
+// The row that makes a value of this type, such as "LrnDescriptor", if there is one.
+std::optional<FunctionId> creator_of(std::string_view type, int generation);
+
+}  // namespace cudnn_shim::test

@@ -1,0 +1,12 @@
+// A program that makes a descriptor and then a handle, which reach the driver in different ways.
+#include <cstdio>
+
+#include "symbols/prototypes.h"
+
+int main() {
+  using namespace cudnn_shim;
+  TensorDescriptor tensor = nullptr;
+  Handle handle = nullptr;
+  std::printf("descriptor %s\n", cudnnGetErrorString(cudnnCreateTensorDescriptor(&tensor)));
+  std::printf("handle %s\n", cudnnGetErrorString(cudnnCreate(&handle)));
+}
