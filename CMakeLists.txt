@@ -4,6 +4,10 @@ project(cudnn-shim VERSION 0.1.0 LANGUAGES CXX)
 option(CUDNN_SHIM_WERROR "Treat compiler warnings as errors" OFF)
 option(CUDNN_SHIM_TESTS "Build the tests, their fakes and the CPU stand-in" ON)
 
+# Most of a file's time goes on the standard library's headers. A target's private names must differ.
+option(CMAKE_UNITY_BUILD "Compile each target's files as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -20,6 +24,9 @@ set(CMAKE_SKIP_BUILD_RPATH ON)
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-Wall -Wextra -Wshadow -ffunction-sections -fdata-sections)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-subobject-linkage)  # it takes an included source file for a header
+endif()
 if(CUDNN_SHIM_WERROR)
   add_compile_options(-Werror)
 endif()

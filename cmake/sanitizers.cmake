@@ -12,15 +12,22 @@ elseif(CUDNN_SHIM_SANITIZE)
   message(FATAL_ERROR "CUDNN_SHIM_SANITIZE must be address, thread or empty")
 endif()
 
-add_link_options("$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${SANITIZER}>")
+list(JOIN SANITIZER " " flags)
+string(APPEND CMAKE_EXE_LINKER_FLAGS " ${flags}")
 
 # For the targets that the current folder adds from here on.
 macro(instrument_this_folder)
   if(SANITIZER)
-    add_compile_options(${SANITIZER} -O0 -g1)
+    # Guarded globals would keep all unused code in each of 37 libraries. The assertions and
+    # -fsanitize=bounds watch the tables instead.
+    add_compile_options(${SANITIZER} -O0 -g1 --param=asan-globals=0 -D_GLIBCXX_ASSERTIONS)
+    add_link_options(-fuse-ld=gold)
   endif()
 endmacro()
 
 # The C++ runtime is linked in, because the host may bring an older one. A sanitizer must see each
 # exception, which it does through the shared unwinder.
-set(STATIC_RUNTIME -static-libstdc++ "$<$<NOT:$<BOOL:${SANITIZER}>>:-static-libgcc>")
+set(STATIC_RUNTIME -static-libstdc++)
+if(NOT SANITIZER)
+  list(APPEND STATIC_RUNTIME -static-libgcc)
+endif()

@@ -34,7 +34,8 @@ require_micromamba() {
   fi
 }
 
-# Takes arguments for CMake.
+# Takes arguments for CMake, if any.
+# shellcheck disable=SC2120
 configure() {
   require_packages g++:g++ cmake:cmake ninja-build:ninja libspdlog-dev:spdlog/spdlog.h \
     libcli11-dev:CLI/CLI.hpp nlohmann-json3-dev:nlohmann/json.hpp libgtest-dev:gtest/gtest.h \

@@ -13,6 +13,9 @@ add_library(shim_loader STATIC
   loader/readiness.cpp loader/rebinding.cpp)
 target_link_libraries(shim_loader PUBLIC capability)
 
+# The preload libraries must not get their constructors and destructors.
+set_source_files_properties(entry/guard.cpp entry/summary.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Apart, for the benchmark to use on a cuDNN of its own.
 add_library(graph_plans STATIC backend/speed/graph.cpp)
 

@@ -1,4 +1,7 @@
-instrument_this_folder()
+# It works in child processes, never in threads.
+if(NOT CUDNN_SHIM_SANITIZE STREQUAL thread)
+  instrument_this_folder()
+endif()
 
 add_executable(shimcheck
   bundle/bundle.cpp bundle/changes.cpp bundle/confined_folder.cpp bundle/manifest.cpp

@@ -18,7 +18,7 @@ Json candidate_to_json(const Judged& judged) {
           {"origin", candidate.origin}};
 }
 
-void print_text(const Json& report) {
+void print_explanation(const Json& report) {
   print_machine(report);
   std::cout << "\nSearched:\n";
   for (const Json& place : report["searched"]) {
@@ -65,7 +65,7 @@ int explain(const Invocation& invocation, const ExplainOptions& options) {
   report["remedy"] =
       decision.chosen() != nullptr ? Json() : Json(remedy(machine, options.generation, settings));
 
-  print_report(invocation, report, print_text);
+  print_report(invocation, report, print_explanation);
   return decision.chosen() != nullptr && !machine.gpus.empty() ? kWorks : kWillNotWork;
 }
 

@@ -51,8 +51,8 @@ add_test_program(real_library_tests real/cublas_test.cpp real/descriptors_test.c
 add_test_program(reliability_tests reliability/bad_arguments_test.cpp reliability/faults.cpp
   reliability/faults_test.cpp reliability/guest_test.cpp reliability/limits_test.cpp
   reliability/trust_test.cpp
-  reliability/valid_call.cpp reliability/willing_backend.cpp)
-target_link_libraries(reliability_tests PRIVATE model shim_loader)
+  reliability/valid_call.cpp reliability/willing_backend.cpp ../shim/loader/rebinding.cpp)
+target_link_libraries(reliability_tests PRIVATE model)
 target_link_options(reliability_tests PRIVATE LINKER:--export-dynamic-symbol=plugin_is_loading)
 
 add_test_program(gpu_tests gpu/attention_test.cpp gpu/batch_norm_test.cpp gpu/convolution_case.cpp
@@ -76,3 +76,9 @@ endforeach()
 add_test(NAME Docs.CoveragePageIsCurrent
   COMMAND sh -c "\"$0\" /dev/stdout | diff -u \"$1\" -"
     $<TARGET_FILE:write_coverage_page> ${PROJECT_SOURCE_DIR}/docs/coverage.md)
+
+foreach(part manual completion module cmake)
+  add_test(NAME Installed.${part}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/installed.sh ${PROJECT_BINARY_DIR} ${part})
+  set_tests_properties(Installed.${part} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

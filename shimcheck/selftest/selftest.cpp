@@ -137,7 +137,7 @@ class Tester {
   Progress progress_;
 };
 
-void print_text(const Json& report) {
+void print_checks(const Json& report) {
   print_machine(report);
   std::cout << "\nErrors are fractions of the result's norm.\n";
   for (const Json& result : report["results"]) {
@@ -186,7 +186,7 @@ int selftest(const Invocation& invocation, const SelftestOptions& options) {
         concat("Start your program with: ", invocation.self, " run -- PROGRAM ARGS");
   }
 
-  print_report(invocation, report, print_text);
+  print_report(invocation, report, print_checks);
   return works ? kWorks : kWillNotWork;
 }
 

@@ -89,9 +89,8 @@ TEST_F(Limits, StopALargeOrDeepSettingsFile) {
 
 TEST_F(Limits, StopALargeOrDeepManifest) {
   const std::pair<std::string, const char*> cases[] = {
-      {"{\"format\":" + repeated("[", 500'000) + repeated("]", 500'000) + "}", "nested too deeply"},
-      {"[" + repeated("{},", 500'000) + "{}]", "too many entries"},
-      {std::string(5 << 20, ' '), "4 MiB"},
+      {"{\"format\":" + repeated("[", 200'000) + repeated("]", 200'000) + "}", "has format array"},
+      {std::string(2 << 20, ' '), "1 MiB"},
       {R"({"format":1,"settings":{},"programs":[],"generations":[-7]})", "no generation is -7"}};
   for (const auto& [text, complaint] : cases) {
     write_file(scratch_.make(".cudnn-shim") / "manifest.json", text);

@@ -1,0 +1,117 @@
+// libFuzzer's entry point for the readers of files. FUZZ_READER says which one.
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <map>
+
+#include "capability/identity.h"
+#include "capability/library_search.h"
+#include "capability/masking.h"
+#include "shimcheck/bundle/manifest.h"
+#include "shimcheck/scan/binary.h"
+#include "support/record_store.h"
+#include "support/settings_file.h"
+#include "support/text.h"
+
+namespace cudnn_shim {
+namespace {
+
+namespace fs = std::filesystem;
+
+Path written(const Path& name, const std::string& bytes) {
+  Path file = std::getenv("FUZZ_SCRATCH") / name;
+  fs::create_directories(file.parent_path());
+  std::ofstream(file, std::ios::binary) << bytes;
+  return file;
+}
+
+// One refusal must not keep the input from the other readers.
+template <class... Readers>
+void try_each(Readers... readers) {
+  const auto attempt = [](auto reader) {
+    try {
+      reader();
+    } catch (const BadFile&) {
+      // The one way in which a reader may fail.
+    }
+  };
+  (attempt(readers), ...);
+}
+
+void read_elf(const std::string& bytes) {
+  const Path path = written("library.so", bytes);
+  const ElfFile file(path);
+  try_each([&] { file.linkage(); }, [&] { file.version_needs(); }, [&] { file.defined_versions(); },
+           [&] { file.exported_names(); }, [&] { stated_version(file); },
+           [&] { stated_cuda_version(file); }, [&] { stated_cublas_version(file, 120); },
+           [&] { cublas_names_in(file); }, [&] { common_images(file); },
+           [&] { shimcheck::read_binary(path); });
+}
+
+// The input is the section itself, in the least that passes for an ELF file.
+void read_fat_binary(const std::string& bytes) {
+  struct {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[2];
+    char names[16] = "\0.nv_fatbin";
+  } wrapper{};
+  std::copy_n(ELFMAG "\2", SELFMAG + 1, wrapper.header.e_ident);
+  wrapper.header.e_machine = EM_X86_64;
+  wrapper.header.e_shoff = sizeof(Elf64_Ehdr);
+  wrapper.header.e_shnum = 2;
+  wrapper.sections[0].sh_offset = sizeof(wrapper) - sizeof(wrapper.names);
+  wrapper.sections[0].sh_size = sizeof(wrapper.names);
+  wrapper.sections[1].sh_name = 1;
+  wrapper.sections[1].sh_offset = sizeof(wrapper);
+  wrapper.sections[1].sh_size = bytes.size();
+  const ElfFile file(written(
+      "kernels.so", std::string(reinterpret_cast<char*>(&wrapper), sizeof(wrapper)) + bytes));
+  for (const DeviceImage& image : common_images(file)) image.text();
+  lowest_safe_mask(read_modules(file), {9, 0});
+}
+
+void read_manifest(const std::string& bytes) {
+  const std::string text = shimcheck::Manifest::parse(bytes).text();
+  if (shimcheck::Manifest::parse(text).text() != text) std::abort();
+}
+
+// Only the very record that was written may be believed.
+void read_record(const std::string& bytes) {
+  static const RecordStore store(Path(std::getenv("FUZZ_SCRATCH")) / "records", "a GPU");
+  static const Path file = [] {
+    store.write("1 2 3", {0, 4, 17});
+    const Path folder =
+        fs::directory_iterator(Path(std::getenv("FUZZ_SCRATCH")) / "records")->path();
+    Path record = fs::directory_iterator(folder)->path();
+    fs::copy(record, Path(std::getenv("FUZZ_SCRATCH")) / "record-seed",
+             fs::copy_options::skip_existing);
+    return record;
+  }();
+  written(file, bytes);
+  const std::vector<int> answer = store.read("1 2 3");
+  if (!answer.empty() && answer != std::vector{0, 4, 17}) std::abort();
+}
+
+void read_loader_cache(const std::string& bytes) {
+  Process process;
+  process.root = written("etc/ld.so.cache", bytes).parent_path().parent_path();
+  LibrarySearch(process).cached_folders_holding("libcudnn");
+}
+
+void read_toml(const std::string& bytes) {
+  read_settings({}, {written(kSettingsFileName, bytes)}, {{"/opt/matlab"}});
+}
+
+}  // namespace
+}  // namespace cudnn_shim
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace cudnn_shim;
+  static const std::map<std::string, void (*)(const std::string&)> readers = {
+      {"elf", read_elf},       {"fat-binary", read_fat_binary},     {"manifest", read_manifest},
+      {"record", read_record}, {"loader-cache", read_loader_cache}, {"settings", read_toml}};
+  static const auto reader = readers.at(std::getenv("FUZZ_READER"));
+  try_each([&] { reader({data, size}); });
+  return 0;
+}

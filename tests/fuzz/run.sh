@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Fuzzes each file reader with libFuzzer, under ASan and UBSan. Usage: run.sh [SECONDS_EACH]
+# The corpus and any failing input stay in build/fuzz.
+# shellcheck source=packaging/common.sh
+source "$(dirname "$(realpath "$0")")/../../packaging/common.sh"
+seconds=${1:-5}
+out=$PWD/build/fuzz
+readers=(elf fat-binary manifest record loader-cache settings)
+
+require_packages clang:clang++ binutils:objcopy
+[ -e "$(clang++ -print-runtime-dir)/libclang_rt.fuzzer-x86_64.a" ] || install_packages libclang-rt-dev
+configure
+build shimcheck fakes hosts
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+for reader in "${readers[@]}"; do mkdir -p "$out/$reader"; done
+
+# As two units, which spares compiling the standard library's headers for each file.
+printf '#include "%s"\n' support/{environment,program,quirks,record_store,settings*,text,version}.cpp \
+  >"$scratch/support.cpp"
+printf '#include "%s"\n' capability/{binary_file,device_code,elf_file,identity,library_search,masking,process}.cpp \
+  symbols/{libraries,table}.cpp shimcheck/{bundle/manifest,scan/binary}.cpp tests/fuzz/readers.cpp \
+  >"$scratch/readers.cpp"
+compile=(clang++ -std=c++20 -I"$PWD" -O1 -gline-tables-only "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
+"${compile[@]}" -c "$scratch/support.cpp" -o "$scratch/support.o" &
+"${compile[@]}" -c "$scratch/readers.cpp" -o "$scratch/readers.o"
+wait $!
+"${compile[@]}" "$scratch"/*.o -o "$out/readers"
+
+# The first inputs are what the tests' own build and shimcheck make.
+cp build/tests/hosts/{libsm90_kernels.so,libold_plugin.so,linked_host} build/tests/fake-cudnn9/libcudnn_heuristic.so.9 "$out/elf"
+objcopy -O binary --only-section=.nv_fatbin build/tests/hosts/libsm90_kernels.so "$out/fat-binary/seed"
+mkdir -p "$scratch/app/bin"
+cp build/tests/hosts/linked_host "$scratch/app/bin"
+cp -r build/tests/fake-cudnn7 "$scratch/app"
+/sbin/ldconfig -X -C "$scratch/cache" -f /dev/null "$scratch/app/fake-cudnn7"
+head -c 4096 "$scratch/cache" >"$out/loader-cache/seed"
+build/bin/shimcheck bundle --gpu 9.0 --math tf32 --generation 7 "$scratch/app" >/dev/null
+cp "$scratch/app/.cudnn-shim/manifest.json" "$out/manifest"
+cp "$scratch/app/fake-cudnn7/cudnn-shim.toml" "$out/settings"
+printf '[program."mat*"]\nreport_cc = 5.2\nfast = true\n' >>"$out/settings/cudnn-shim.toml"
+FUZZ_READER=record FUZZ_SCRATCH=$scratch "$out/readers" "$out/settings/cudnn-shim.toml" 2>/dev/null
+cp "$scratch/record-seed" "$out/record"
+
+fuzz() {
+  mkdir "$scratch/$1"
+  FUZZ_READER=$1 FUZZ_SCRATCH=$scratch/$1 "$out/readers" -max_total_time="$seconds" -timeout=10 \
+    -malloc_limit_mb=512 -artifact_prefix="$out/$1-" "$out/$1" 2>"$out/$1.log" || {
+    tail -n 40 "$out/$1.log" >&2
+    return 1
+  }
+  echo "Fuzzing the $1 reader: $(tail -n 1 "$out/$1.log")"
+}
+export -f fuzz
+export scratch out seconds
+printf '%s\n' "${readers[@]}" | xargs -n 1 -P "$(nproc)" bash -c 'fuzz "$@"' bash

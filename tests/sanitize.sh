@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Builds with a sanitizer and runs the tests. Usage: sanitize.sh address|thread [FOLDER [ctest arguments]]
+# shellcheck source=packaging/common.sh
+source "$(dirname "$(realpath "$0")")/../packaging/common.sh"
+sanitizer=${1:?give address or thread}
+build_folder=${2:-build/sanitized}
+shift $(($# < 2 ? 1 : 2))
+
+configure -DCUDNN_SHIM_SANITIZE="$sanitizer"
+[ -e "$build_folder/real-cudnn" ] || ln -sfn "$PWD/build/real-cudnn" "$build_folder/real-cudnn"
+build all
+
+# Reports go to files, because a test that expects its child to fail would hide one.
+reports=$(mktemp -d)
+trap 'rm -r "$reports"' EXIT
+# A preloaded shim comes before the runtime. Leaks are counted by the tests, whose own descriptors
+# last as long as their process.
+export ASAN_OPTIONS=log_path=$reports/report:verify_asan_link_order=0:detect_leaks=0
+export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
+export TSAN_OPTIONS=log_path=$reports/report:die_after_fork=0
+
+# These cannot run beside a sanitizer's runtime.
+left_out=(
+  # It is a library of its own.
+  'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'
+  # It needs dlsym before the mask's hook on that can run.
+  'Masking' 'Gate'
+  # Its own dlopen ignores the caller's RUNPATH.
+  'GettingIn.(ByEveryKind|ByAPlugin|Replaces|Leaves)' 'Bundle.ServesAPlugin' 'AUserOfReal9'
+  # It supports neither.
+  'MayBeCancelled' 'SetUid'
+)
+status=0
+ctest --test-dir "$build_folder" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+  --exclude-regex "$(IFS="|" && echo "${left_out[*]}")" "$@" || status=$?
+if [ -n "$(ls "$reports")" ]; then
+  cat "$reports"/* >&2
+  exit 1
+fi
+exit "$status"
