@@ -42,12 +42,16 @@ class Bundle : public testing::Test {
     return shimcheck_report(status, flags, {{"CUDNN_SHIM_BACKEND", fake_cudnn_folder(9)}});
   }
 
-  // Nothing but the fake driver's folder is in its environment.
+  // Its environment holds only what the fake driver and a sanitizer need.
   static Outcome start(const Path& program, const std::vector<std::string>& more = {},
                        const std::string& gpu = "9.0") {
     std::vector<std::string> command = {"env", "-i", "FAKE_CUDA_GPUS=" + gpu,
-                                        "LD_LIBRARY_PATH=" + fake_driver_folder().string(),
-                                        program};
+                                        "LD_LIBRARY_PATH=" + fake_driver_folder().string()};
+    for (const char* name : {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {
+      if (const char* options = std::getenv(name))
+        command.push_back(std::string(name) + "=" + options);
+    }
+    command.push_back(program);
     command.insert(command.end(), more.begin(), more.end());
     return run_program(command);
   }
