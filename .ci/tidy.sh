@@ -23,6 +23,8 @@ for file in $(git ls-files '*.cpp' ':!tests/real/*abi_check.cpp'); do
   case $file in
     tests/hosts/* | tests/fakes/* | tests/applications/* | symbols/write_* | */exports.cpp | \
       shim/cublas/generation.cpp | examples/*/import_library.cpp) unit=$file ;;
+    shim/answer/* | shim/backend/* | shim/hub/* | shim/upgrade/*) unit=translation ;;
+    shimcheck/*) unit=shimcheck ;;
     *) unit=$(dirname "$file") ;;
   esac
   echo "#include \"$file\"  // NOLINT(bugprone-suspicious-include)" >>"$units/${unit//[\/.]/-}.cpp"

@@ -1,6 +1,5 @@
 // libFuzzer's entry point for the readers of files. FUZZ_READER says which one.
-#include <sys/stat.h>
-
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <map>

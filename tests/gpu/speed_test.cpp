@@ -140,9 +140,11 @@ TEST_P(GpuSpeed, IsRightOnManyThreadsAndStreamsAtOnce) {
     Host host(7);
     Context context = nullptr;
     host.driver.cuCtxGetCurrent(&context);
+    constexpr size_t kThreads = 6;
     std::vector<ConvolutionCase> cases;
     std::vector<Scratch> workspaces;
-    for (int i = 0; i < 6; ++i)
+    workspaces.reserve(kThreads);
+    for (size_t i = 0; i < kThreads; ++i)
       workspaces.push_back(
           workspace_for(host, cases.emplace_back(host, plain({4, 64, 28, 28}, {64, 64, 3, 3})),
                         Pass::kForward, 1));

@@ -20,7 +20,6 @@ add_linked_host(bereft_host recording7 disable nowhere)
 add_linked_host(hashed_host hashed7 disable fake-hashed)
 
 add_linked_host(static_host "fake_exports7;model" disable nowhere)
-target_link_options(static_host PRIVATE LINKER:--gc-sections)  # or it keeps our client's dlsym
 
 add_executable(handle_host handle_host.cpp)
 target_compile_definitions(handle_host PRIVATE CUDNN_GENERATION=7)
