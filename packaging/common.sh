@@ -43,7 +43,7 @@ configure() {
     libbenchmark-dev:benchmark/benchmark.h
   local generator=(-G Ninja)
   [ -e "$build_folder/CMakeCache.txt" ] && generator=()
-  cmake -S . -B "$build_folder" "${generator[@]}" --log-level=WARNING "$@"
+  cmake -S . -B "$build_folder" "${generator[@]}" --log-level=WARNING -DCUDNN_SHIM_SANITIZE= "$@"
 }
 
 # Takes targets.

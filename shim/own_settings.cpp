@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "capability/process.h"
+#include "support/postponed_cancellation.h"
 #include "support/settings_file.h"
 
 namespace cudnn_shim {
@@ -26,6 +27,8 @@ std::vector<std::string> own_arguments() {
 }  // namespace
 
 Settings start_with_own_settings() {
+  const PostponedCancellation postponed;
+
   const Process process = this_process();
   Program program{process.loaded};
   program.files.push_back(process.executable);

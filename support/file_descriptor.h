@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "support/postponed_cancellation.h"
+
 namespace cudnn_shim {
 
 // Owns an open file descriptor, or a negative number for none.
@@ -17,6 +19,8 @@ class FileDescriptor {
 
   int get() const { return descriptor_; }
   void close() {
+    const PostponedCancellation postponed;
+
     if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
   }
 

@@ -6,6 +6,7 @@
 
 #include "support/fork_safe_mutex.h"
 #include "support/once.h"
+#include "support/postponed_cancellation.h"
 
 namespace cudnn_shim::log {
 namespace {
@@ -72,6 +73,8 @@ bool enabled(Level level) {
 void write(Level level, const std::string& message) {
   Log* log = the_log.peek();
   if (log == nullptr) return;
+  const PostponedCancellation postponed;
+
   const std::lock_guard lock(log->mutex);
   log->logger.log(to_spdlog(level), spdlog::string_view_t(message));
 }

@@ -8,6 +8,8 @@
 #include "support/file_descriptor.h"
 #include "support/text.h"
 
+// Some mistakes, such as "[=", fail an assertion just before the parser would report them.
+#define TOML_ASSERT(condition) static_assert(true)
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_HEADER_ONLY 1
 #define TOML_MAX_NESTED_VALUES 8
@@ -29,16 +31,33 @@ std::string normal_key(std::string_view key) {
   return normal.starts_with("cudnn_shim_") ? normal.substr(11) : normal;
 }
 
+// toml++ 3.3 has undefined behaviour on many letters beyond ASCII, wherever it would skip spaces. A
+// percent sign is legal only in strings and comments, so if this copy parses, they are all in
+// those.
+std::string percent_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char byte : text) {
+    const int code = static_cast<unsigned char>(byte);
+    escaped += code < 0x80 ? std::string(1, byte) : concat("%", code);
+  }
+  return escaped;
+}
+
 class Reader {
  public:
-  Reader(const fs::path& path, std::string_view text) : path_(path), text_(text) {}
+  Reader(const fs::path& path, std::string_view text)
+      : path_(path), text_(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0)) {}
 
   SettingsFile read() {
     try {
+      std::ignore = toml::parse(percent_escaped(text_));
       read_table(toml::parse(text_), "");
     } catch (const toml::parse_error& problem) {
-      result_.errors.push_back(concat(at(problem.source()), problem.description(),
-                                      ". Write each setting once, as key = \"value\""));
+      const bool is_stray = problem.description().find("'%'") != std::string_view::npos;
+      result_.errors.push_back(
+          concat(at(problem.source()), problem.description(),
+                 is_stray ? " (or a character beyond ASCII)" : "",
+                 ". Write each setting once, as key = \"value\", with straight quotes"));
     }
     std::stable_sort(result_.entries.begin(), result_.entries.end(),
                      [](const auto& a, const auto& b) { return a.line < b.line; });
@@ -117,7 +136,7 @@ class Reader {
   std::string as_written(const toml::source_region& region) const {
     toml::source_position position{1, 1};
     std::string written;
-    for (const char byte : text_.substr(text_.starts_with("\xEF\xBB\xBF") ? 3 : 0)) {
+    for (const char byte : text_) {
       const bool continues_character = (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
       if (continues_character) continue;
       if (region.begin <= position && position < region.end) written += byte;
@@ -160,6 +179,9 @@ SettingsFile read_settings_file(const fs::path& path) {
     return refusal(path, "cannot be read; check its permissions");
   if (text.find('\0') != std::string::npos)
     return refusal(path, "is UTF-16 or not text; save it as UTF-8");
+  // The parser skips spaces inside these too.
+  if (text.find(R"(""")") != std::string::npos)
+    return refusal(path, "has three quotes in a row; put each value on one line");
   for (const std::string& line : split(text, "\n")) {
     if (std::count(line.begin(), line.end(), '.') > kMostDotsInLine)
       return refusal(path, concat("has a line with over ", kMostDotsInLine, " dots; split it"));

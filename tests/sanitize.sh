@@ -17,19 +17,27 @@ trap 'rm -r "$reports"' EXIT
 # last as long as their process.
 export ASAN_OPTIONS=log_path=$reports/report:verify_asan_link_order=0:detect_leaks=0
 export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
-export TSAN_OPTIONS=log_path=$reports/report:die_after_fork=0
+export TSAN_OPTIONS=log_path=$reports/report:die_after_fork=0:suppressions=$PWD/tests/tsan.supp
 
 # These cannot run beside a sanitizer's runtime.
 left_out=(
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'
   # It needs dlsym before the mask's hook on that can run.
-  'Masking' 'Gate'
+  'Masking' 'Gate' 'Bundle.(ChangesNothing|LosesNothing)'
   # Its own dlopen ignores the caller's RUNPATH.
   'GettingIn.(ByEveryKind|ByAPlugin|Replaces|Leaves)' 'Bundle.ServesAPlugin' 'AUserOfReal9'
   # It supports neither.
   'MayBeCancelled' 'SetUid'
 )
+if [ "$sanitizer" = thread ]; then
+  left_out+=(
+    # The probe helper starts without constructors, which this runtime needs.
+    'Loader.(LeavesTheDriver|KnowsTheGpu)' 'IsTheRealOneWhenCallsPassThrough' 'Forks.BeforeAndAfter'
+    # They are long, and have one thread.
+    'Faults' 'RealSequences' 'BadArguments' 'TrainsOnTheStandInThroughShimcheck'
+  )
+fi
 status=0
 ctest --test-dir "$build_folder" --parallel "$(nproc)" --output-on-failure --no-tests=error \
   --exclude-regex "$(IFS="|" && echo "${left_out[*]}")" "$@" || status=$?

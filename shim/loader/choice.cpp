@@ -6,6 +6,7 @@
 #include "capability/discovery.h"
 #include "shim/host.h"
 #include "shim/loader/probe.h"
+#include "support/postponed_cancellation.h"
 
 namespace cudnn_shim {
 
@@ -86,10 +87,14 @@ std::optional<Candidate> if_own_generation(const Candidate* candidate) {
 }  // namespace
 
 const Choice& make_choice(DriverUse driver_use) {
+  const PostponedCancellation postponed;
+
   return the_choice.get([driver_use] { return choose(driver_use); }, announce);
 }
 
 std::optional<Candidate> foresee_own_generation(Version assumed) {
+  const PostponedCancellation postponed;
+
   const Process process = host_process();
   if (the_choice.peek() != nullptr || backend_of_sibling(process) != nullptr) {
     const Backend* backend = current_backend();

@@ -8,6 +8,7 @@
 #include "shim/loader/tail_jump.h"
 #include "shim/preload/common.h"
 #include "shim/preload/mask.h"
+#include "support/postponed_cancellation.h"
 #include "symbols/driver.h"
 
 namespace cudnn_shim::preload {
@@ -155,6 +156,8 @@ void* definition_seen_from(const Path& file, const char* name) {
 // What a linked call would have reached. RTLD_NEXT misses a runtime that came with a plug-in, and a
 // caller that ended in a jump has left the address of its own caller.
 void* linked_definition(const char* name, Caller caller) noexcept {
+  const PostponedCancellation postponed;
+
   void* found = nullptr;
   try {
     found = definition_seen_from(caller_at(caller), name);
@@ -212,6 +215,8 @@ extern "C" [[gnu::used]] void* cudnn_shim_decide_dlsym(HookedCall* call) noexcep
   if (call->first == RTLD_DEFAULT || call->first == RTLD_NEXT || name == nullptr ||
       wrap_for(name) == nullptr)
     return real_dlsym_address();
+  const PostponedCancellation postponed;
+
   try {
     if (!must_see_truth(caller_at(call->return_address)))
       return reinterpret_cast<void*>(&wrapping_dlsym);

@@ -13,6 +13,7 @@
 #include "shim/loader/tail_jump.h"
 #include "shim/preload/common.h"
 #include "support/once.h"
+#include "support/postponed_cancellation.h"
 
 namespace cudnn_shim::preload {
 namespace {
@@ -165,6 +166,8 @@ DEFINE_TAIL_JUMP_HOOK(dlopen, cudnn_shim_decide_dlopen);
 extern "C" [[gnu::used]] void* cudnn_shim_decide_dlopen(HookedCall* call) {
   const auto* wanted = static_cast<const char*>(call->first);
   if (wanted != nullptr && !is_deciding) {
+    const PostponedCancellation postponed;
+
     const int saved_errno = errno;
     is_deciding = true;
     try {

@@ -75,7 +75,7 @@ void read_manifest(const std::string& bytes) {
   if (shimcheck::Manifest::parse(text).text() != text) std::abort();
 }
 
-// Only the very record that was written may be believed.
+// A record may be believed only if it is, to the byte, one that we would write.
 void read_record(const std::string& bytes) {
   static const RecordStore store(Path(std::getenv("FUZZ_SCRATCH")) / "records", "a GPU");
   static const Path file = [] {
@@ -89,7 +89,9 @@ void read_record(const std::string& bytes) {
   }();
   written(file, bytes);
   const std::vector<int> answer = store.read("1 2 3");
-  if (!answer.empty() && answer != std::vector{0, 4, 17}) std::abort();
+  if (answer.empty()) return;
+  store.write("1 2 3", answer);
+  if (BinaryFile rewritten(file); rewritten.read_bytes(0, rewritten.size()) != bytes) std::abort();
 }
 
 void read_loader_cache(const std::string& bytes) {

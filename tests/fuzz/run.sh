@@ -46,7 +46,7 @@ fuzz() {
   mkdir "$scratch/$1"
   FUZZ_READER=$1 FUZZ_SCRATCH=$scratch/$1 "$out/readers" -max_total_time="$seconds" -timeout=10 \
     -malloc_limit_mb=512 -artifact_prefix="$out/$1-" "$out/$1" 2>"$out/$1.log" || {
-    tail -n 40 "$out/$1.log" >&2
+    grep -v "^#[0-9]" "$out/$1.log" | tail -n 40 >&2
     return 1
   }
   echo "Fuzzing the $1 reader: $(tail -n 1 "$out/$1.log")"

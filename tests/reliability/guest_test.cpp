@@ -29,6 +29,7 @@ Status make_handle(const Client& cudnn) {
 }
 
 void race(const std::function<void(int thread)>& body) {
+  recorder();  // TSan cannot see the guard of a static in the tests
   std::barrier start(kThreads);
   std::vector<std::jthread> threads(kThreads);
   for (int i = 0; i < kThreads; ++i) {
@@ -131,6 +132,22 @@ TEST(Threads, MayBeCancelledInsideTheBackend) {
     pthread_join(thread, &result);
     EXPECT_EQ(result, PTHREAD_CANCELED);
     EXPECT_OK(make_descriptor(cudnn));
+  });
+}
+
+TEST(Threads, MayBeCancelledBeforeATracedFirstCall) {
+  over_fake(9, {{"CUDNN_SHIM_LOG", "trace"}}, [] {
+    const Client cudnn(7);
+    Status status = Status::kInternalError;
+    bool went_on = false;
+    std::jthread([&] {
+      pthread_cancel(pthread_self());
+      status = make_descriptor(cudnn);
+      pthread_testcancel();
+      went_on = true;
+    }).join();
+    EXPECT_OK(status);
+    EXPECT_FALSE(went_on);
   });
 }
 

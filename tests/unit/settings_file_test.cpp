@@ -52,6 +52,10 @@ TEST_F(SettingsFiles, NameEachMistakeWithItsLine) {
                                           {"MATH = 'tf32'\nMath = 'exact'", "twice"},
                                           {"\n[matlab]", "[program.\"matlab\"]"},
                                           {"\n[program.train.py]", "[program.\"train.py\"]"},
+                                          {"\nmath = “tf32”", "straight quotes"},
+                                          {"\né = 1", "beyond ASCII"},
+                                          {"\n[=", "key"},
+                                          {"\nsearch = [}", "key = \"value\""},
                                           {"\nformat = 2", "update cudnn-shim"}}) {
     EXPECT_THAT(read(text).errors,
                 ElementsAre(AllOf(HasSubstr("cudnn-shim.toml:2: "), HasSubstr(remedy))))
@@ -59,6 +63,8 @@ TEST_F(SettingsFiles, NameEachMistakeWithItsLine) {
   }
   EXPECT_THAT(read(std::string("\xFF\xFEm\0", 4)).errors,
               ElementsAre(HasSubstr("save it as UTF-8")));
+  EXPECT_THAT(read("log_file = \"\"\"\\\n é\"\"\"").errors, ElementsAre(HasSubstr("on one line")));
+  EXPECT_THAT(read("[program.'é']\n[program.'è']").errors, IsEmpty());
 }
 
 TEST_F(SettingsFiles, WarnOfWhatDoesNotCount) {
