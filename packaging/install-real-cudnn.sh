@@ -29,7 +29,7 @@ ln -sfn targets/x86_64-linux/include "$target/cublas12/include"
 prefix=$target/cublas11
 if [ ! -e "$prefix/.complete" ]; then
   rm -rf "$prefix"
-  python3 -m pip install --quiet --disable-pip-version-check  --no-deps --target "$prefix" \
+  python3 -m pip install --quiet --disable-pip-version-check --no-deps --target "$prefix" \
     nvidia-cublas-cu11==11.11.3.6 nvidia-cuda-runtime-cu11==11.8.89
   mv "$prefix"/nvidia/cublas/{include,lib} "$prefix"
   cp "$prefix/nvidia/cuda_runtime/include/library_types.h" "$prefix/include"

@@ -9,21 +9,15 @@ require_packages rpm:rpmbuild file:file binutils:readelf
 out=$PWD/build/release
 tools=$out/toolchain
 compiler=$tools/bin/x86_64-conda-linux-gnu-g++
-linked_in=(spdlog fmt cli11 nlohmann_json tomlplusplus)
 
 if [ ! -e "$tools/.complete" ]; then
   rm -rf "$tools"
   micromamba create --quiet --yes --always-copy --prefix "$tools" --channel conda-forge \
-    gxx_linux-64=13 sysroot_linux-64=2.17 cmake ninja patchelf gtest gmock "${linked_in[@]}"
+    gxx_linux-64=13 sysroot_linux-64=2.17 cmake ninja patchelf gtest gmock \
+    spdlog fmt cli11 nlohmann_json tomlplusplus
   # This compiler would give everything an RPATH to its own folder.
   sed -i -E 's/-rpath [^ }]+//' "$("$compiler" -print-file-name=specs)"
-  # A package's licence stays in the download cache, which may be emptied later.
-  for package in "${linked_in[@]}"; do
-    unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$tools/conda-meta/$package"-[0-9]*.json)
-    mkdir -p "$tools/licences"
-    cp -rL "$unpacked/info/licenses" "$tools/licences/$package"
-  done
-  cp -rL "$tools/share/licenses/libstdc++" "$tools/licences/libstdc++-and-libgcc"
+  packaging/collect-licences.sh "$tools" "$tools" "$tools/licences"
   touch "$tools/.complete"
 fi
 

@@ -6,15 +6,15 @@ endif()
 
 # Everything but the exports is compiled once, and linked into each library.
 add_library(shim_loader STATIC
-  host.cpp own_settings.cpp
-  entry/guard.cpp entry/summary.cpp  entry/trace.cpp
+  host.cpp own_settings.cpp summary.cpp
+  entry/guard.cpp entry/trace.cpp
   hub/device.cpp hub/native.cpp
   loader/backend.cpp loader/choice.cpp loader/marker.cpp loader/probe.cpp loader/probe_helper.cpp
   loader/readiness.cpp loader/rebinding.cpp)
 target_link_libraries(shim_loader PUBLIC capability)
 
 # The preload libraries must not get their constructors and destructors.
-set_source_files_properties(entry/guard.cpp entry/summary.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(entry/guard.cpp summary.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Apart, for the benchmark to use on a cuDNN of its own.
 add_library(graph_plans STATIC backend/speed/graph.cpp)

@@ -15,7 +15,7 @@ target_link_libraries(shimcheck PRIVATE capability reference CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_definitions(shimcheck PRIVATE SHIM_SUBDIR="${SHIM_SUBDIR}"
   PROJECT_VERSION="${PROJECT_VERSION}")
-target_link_options(shimcheck PRIVATE ${STATIC_RUNTIME} 
+target_link_options(shimcheck PRIVATE ${STATIC_RUNTIME}
   LINKER:--gc-sections,--export-dynamic-symbol=cudnn_shim_marker)
 set_target_properties(shimcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BIN_DIR})
 add_dependencies(shimcheck shims)

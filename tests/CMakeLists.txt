@@ -28,14 +28,14 @@ function(add_test_program name)
   add_dependencies(${name} shimcheck train_network fakes hosts)
   # One of the GPU tests takes all of its memory.
   string(COMPARE EQUAL ${name} gpu_tests alone)
-  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
     PROPERTIES LABELS ${name} RUN_SERIAL ${alone})
 endfunction()
 
 add_test_program(unit_tests unit/caches_test.cpp unit/device_code_test.cpp unit/discovery_test.cpp
   unit/inspection_test.cpp unit/selection_test.cpp unit/settings_file_test.cpp
-  unit/settings_test.cpp  unit/status_test.cpp)
-add_test_program(shim_tests shim/algorithm_test.cpp shim/cublas_test.cpp  shim/every_function_test.cpp
+  unit/settings_test.cpp unit/status_test.cpp)
+add_test_program(shim_tests shim/algorithm_test.cpp shim/cublas_test.cpp shim/every_function_test.cpp
   shim/exports_test.cpp shim/loader_test.cpp shim/logging_test.cpp shim/memory_test.cpp
   shim/precision_test.cpp
   shim/rnn_test.cpp shim/substitution_test.cpp shim/version_test.cpp)

@@ -8,8 +8,9 @@ source:
 
 build:
   script:
+    - packaging/collect-licences.sh $PREFIX $BUILD_PREFIX licences
     - cmake -S . -B conda-build -G Ninja -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
-      -DCUDNN_SHIM_TESTS=OFF
+      -DCUDNN_SHIM_TESTS=OFF -DCUDNN_SHIM_LICENCES=$PWD/licences
     - cmake --build conda-build --target shimcheck
     - cmake --install conda-build --strip
 

@@ -6,7 +6,7 @@
 #include "shim/backend/algorithm_traits.h"
 #include "shim/backend/native_convolution.h"
 #include "shim/backend/repacking.h"
-#include "shim/entry/summary.h"
+#include "shim/summary.h"
 #include "support/log.h"
 
 namespace cudnn_shim {

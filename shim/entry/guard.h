@@ -2,9 +2,9 @@
 // traced.
 #pragma once
 
-#include "shim/entry/summary.h"
 #include "shim/entry/trace.h"
 #include "shim/host.h"
+#include "shim/summary.h"
 #include "symbols/status.h"
 
 namespace cudnn_shim {

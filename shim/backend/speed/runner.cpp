@@ -6,9 +6,9 @@
 #include "shim/backend/native_convolution.h"
 #include "shim/backend/speed/scratch.h"
 #include "shim/backend/speed/tuning.h"
-#include "shim/entry/summary.h"
 #include "shim/host.h"
 #include "shim/hub/device.h"
+#include "shim/summary.h"
 
 namespace cudnn_shim {
 namespace {

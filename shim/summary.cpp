@@ -1,4 +1,4 @@
-#include "shim/entry/summary.h"
+#include "shim/summary.h"
 
 #include <algorithm>
 #include <array>
