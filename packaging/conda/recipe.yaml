@@ -7,7 +7,11 @@ source:
   path: ../..
 
 build:
+  # An RPATH, here or from LDFLAGS, would lead a bundled copy out of its application's folder.
+  dynamic_linking:
+    rpaths: []
   script:
+    - unset LDFLAGS
     - packaging/collect-licences.sh $PREFIX $BUILD_PREFIX licences
     - cmake -S . -B conda-build -G Ninja -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
       -DCUDNN_SHIM_TESTS=OFF -DCUDNN_SHIM_LICENCES=$PWD/licences
