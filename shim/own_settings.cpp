@@ -34,14 +34,9 @@ Settings start_with_own_settings() {
   program.files.push_back(process.executable);
   program.add_arguments(own_arguments());
 
-  // In an installation or a bundle, one file above the generations' folders serves them all.
-  std::error_code error;
-  std::vector<Path> folders{std::filesystem::weakly_canonical(process.shim.parent_path(), error)};
-  if (const Path above = folders.front().parent_path(); above.string().ends_with("cudnn-shim"))
-    folders.push_back(above);
-
-  Settings settings =
-      read_settings(process.environment, settings_files(process.environment, folders), program);
+  Settings settings = read_settings(
+      process.environment, settings_files(process.environment, settings_folders_of(process.shim)),
+      program);
   log::start(settings.log_level, settings.log_file);
   return settings;
 }

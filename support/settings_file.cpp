@@ -189,6 +189,15 @@ SettingsFile read_settings_file(const fs::path& path) {
   return Reader(path, text).read();
 }
 
+std::vector<fs::path> settings_folders_of(const fs::path& shim) {
+  std::error_code error;
+  std::vector<fs::path> folders{fs::weakly_canonical(shim.parent_path(), error)};
+  // In an installation or a bundle, one file above the generations' folders serves them all.
+  if (const fs::path above = folders.front().parent_path(); above.string().ends_with("cudnn-shim"))
+    folders.push_back(above);
+  return folders;
+}
+
 std::vector<fs::path> settings_files(const Environment& environment,
                                      const std::vector<fs::path>& shim_folders) {
   std::vector<fs::path> folders = shim_folders;

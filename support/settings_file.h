@@ -32,4 +32,7 @@ SettingsFile read_settings_file(const std::filesystem::path& path);
 std::vector<std::filesystem::path> settings_files(
     const Environment& environment, const std::vector<std::filesystem::path>& shim_folders);
 
+// The `shim_folders` of one library file.
+std::vector<std::filesystem::path> settings_folders_of(const std::filesystem::path& shim);
+
 }  // namespace cudnn_shim

@@ -7,11 +7,12 @@ source:
   path: ../..
 
 build:
-  # An RPATH, here or from LDFLAGS, would lead a bundled copy out of its application's folder.
+  # An RPATH, from here, LDFLAGS or the compiler, would lead a bundled copy out of its application's folder.
   dynamic_linking:
-    rpaths: []
+    binary_relocation: false
   script:
     - unset LDFLAGS
+    - sed -i -E 's/-rpath [^ }]+//' $($CXX -print-file-name=specs)
     - packaging/collect-licences.sh $PREFIX $BUILD_PREFIX licences
     - cmake -S . -B conda-build -G Ninja -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
       -DCUDNN_SHIM_TESTS=OFF -DCUDNN_SHIM_LICENCES=$PWD/licences
@@ -38,6 +39,10 @@ tests:
   - script:
       - shimcheck gpus --gpu 6.0 --sms 56 --clock-mhz 1480
       - shimcheck run -- true
+      - if readelf -d $PREFIX/lib/cudnn-shim/*/*.so* | grep -E 'PATH|libstdc'; then exit 1; fi
+    requirements:
+      run:
+        - binutils
 
 about:
   license: MIT

@@ -7,6 +7,7 @@
 #include "capability/inspection.h"
 #include "shimcheck/libstdcxx.h"
 #include "shimcheck/scan/gpu_code.h"
+#include "support/settings_file.h"
 #include "symbols/table.h"
 
 namespace cudnn_shim::shimcheck {
@@ -23,11 +24,7 @@ std::string some_of(std::vector<std::string> names, std::size_t most = 3) {
 class Doctor {
  public:
   Doctor(const Survey& survey, const Machine& machine, Settings settings)
-      : survey_(survey), machine_(machine), settings_(std::move(settings)) {
-    for (const auto& [name, file] : survey.libraries()) {
-      if (parse_library_name(name)) settings_.search.push_back(file.parent_path());
-    }
-  }
+      : survey_(survey), machine_(machine), settings_(with_own_folders(std::move(settings))) {}
 
   Diagnosis examine() {
     if (machine_.gpus.empty())
@@ -46,6 +43,26 @@ class Doctor {
   }
 
  private:
+  Settings with_own_folders(Settings settings) const {
+    for (const auto& [name, file] : survey_.libraries()) {
+      if (parse_library_name(name)) settings.search.push_back(file.parent_path());
+    }
+    return settings;
+  }
+
+  // A shim inside the program reads the settings file beside it.
+  Decision decision_of_bundled(const Use& use, int generation) {
+    const Environment& environment = survey_.process().environment;
+    const Settings settings = settings_for(
+        use.family, with_own_folders(read_settings(
+                        environment, settings_files(environment, settings_folders_of(use.file)),
+                        {{use.user->path}})));
+    for (const std::string& error : settings.errors)
+      result_.add(layer_of(use.family), Severity::kCannotHelp, use.file, error);
+    return select(machine_, discover(settings, survey_.process(), use.family).candidates,
+                  generation, settings);
+  }
+
   const std::vector<Candidate>& candidates(Family family) {
     const auto [entry, is_new] = candidates_.try_emplace(family);
     if (is_new)
@@ -116,9 +133,9 @@ class Doctor {
                  family == Family::kCudnn ? "--generation N" : "--cublas VERSION", " if it fails"));
     }
     std::set<Path> seen;
-    bool is_bundled = false;
+    const Use* bundled = nullptr;
     for (const Use* use : uses) {
-      is_bundled = is_bundled || is_shim(use->file);
+      if (is_shim(use->file)) bundled = use;
       if (is_shim(use->file) || !seen.insert(use->file).second ||
           result_.failing.contains(generation))
         continue;
@@ -133,8 +150,10 @@ class Doctor {
                                                  library_text(generation), "; install it")));
     }
     if (!has_shim(generation)) return;
-    result_.decisions[generation] =
-        select(machine_, candidates(family), generation, settings_for(family, settings_));
+    const bool is_bundled = bundled != nullptr;
+    result_.decisions[generation] = is_bundled ? decision_of_bundled(*bundled, generation)
+                                               : select(machine_, candidates(family), generation,
+                                                        settings_for(family, settings_));
     if (!is_bundled && !result_.failing.contains(generation))
       return result_.add(layer, Severity::kNote, {},
                          concat("its ", library_text(generation), " needs no shim here"));

@@ -88,6 +88,15 @@ TEST_F(Bundle, WorksByItselfAfterAMoveAndNeedsNoLauncherForAnRpath) {
   EXPECT_EQ(shimcheck_report(0, {"scan", app_})["verdict"], "works");
 }
 
+TEST_F(Bundle, IsScannedWithItsOwnSettings) {
+  bundle({"--backend", fake_cudnn_folder(8)});
+  EXPECT_THAT(shimcheck_report(0, {"scan", app_}).dump(),
+              HasSubstr("the shim in it serves cuDNN 7 with 8.4.1"));
+  write_file(app_ / "fake-cudnn7/cudnn-shim.toml", "math = 'quick'");
+  EXPECT_THAT(shimcheck_report(1, {"scan", app_})["next_step"].get<std::string>(),
+              HasSubstr("cudnn-shim.toml:1: math cannot be"));
+}
+
 TEST_F(Bundle, StillUsesTheOriginalOnAGpuThatItFits) {
   bundle({"--log", "info"});
   EXPECT_THAT(start(app_ / "hosts/linked_host", {}, "7.0").err,

@@ -16,7 +16,7 @@ cp -r build/release/cudnn-shim* build/release/build/tests/{fake-driver,stand-in}
 # The mounts end with the namespace.
 inside() {
   # shellcheck disable=SC2016
-  unshare --mount sh -c 'mount -t proc proc "$0/proc" && mount --bind /dev "$0/dev" &&
+  unshare --mount sh -c 'mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" &&
     exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin HOME=/root bash -eo pipefail -c "$1"' "$root" "$1"
 }
 

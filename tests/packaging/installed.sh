@@ -57,7 +57,8 @@ case $2 in
     [ "${LD_LIBRARY_PATH:-}:${LD_PRELOAD:-}" = "$path_before" ]
     ;;
   cmake)
-    cmake -S "$here/consumer" -B "$scratch/build" -DCMAKE_PREFIX_PATH="$prefix" -DTESTS_DIR="$build/tests"
+    cmake -S "$here/consumer" -G "$(sed -n 's/^CMAKE_GENERATOR:INTERNAL=//p' "$build/CMakeCache.txt")" \
+      -B "$scratch/build" -DCMAKE_PREFIX_PATH="$prefix" -DTESTS_DIR="$build/tests"
     DESTDIR=$scratch/staged cmake --install "$scratch/build" --prefix /opt
     rm -r "$prefix"
     expect "$(CUDNN_SHIM_LOG=info LD_LIBRARY_PATH=$build/tests/fake-driver \
