@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 set(TESTS_DIR ${CMAKE_CURRENT_BINARY_DIR})
 
-find_package(benchmark)
+find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_subdirectory(benchmarks)
 endif()

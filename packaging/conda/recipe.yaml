@@ -7,11 +7,11 @@ source:
   path: ../..
 
 build:
-  # An RPATH, from here, LDFLAGS or the compiler, would lead a bundled copy out of its application's folder.
+  # An RPATH would lead a bundled copy out of its application's folder.
   dynamic_linking:
     binary_relocation: false
   script:
-    - unset LDFLAGS
+    - unset LDFLAGS LD_RUN_PATH
     - sed -i -E 's/-rpath [^ }]+//' $($CXX -print-file-name=specs)
     - packaging/collect-licences.sh $PREFIX $BUILD_PREFIX licences
     - cmake -S . -B conda-build -G Ninja -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
