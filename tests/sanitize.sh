@@ -37,6 +37,9 @@ if [ "$sanitizer" = thread ]; then
     # They are long, and have one thread.
     'Faults' 'RealSequences' 'BadArguments' 'TrainsOnTheStandInThroughShimcheck'
   )
+else
+  # GCC's ASan can leave its allocator locked in the child of a process with threads.
+  left_out+=('Forks.FindNoLock')
 fi
 status=0
 ctest --test-dir "$build_folder" --parallel "$(nproc)" --output-on-failure --no-tests=error \

@@ -11,7 +11,8 @@ build:
   dynamic_linking:
     binary_relocation: false
   script:
-    - unset LDFLAGS LD_RUN_PATH
+    - unset LD_RUN_PATH
+    - export LDFLAGS="-static-libstdc++ -static-libgcc"
     - sed -i -E 's/-rpath [^ }]+//' $($CXX -print-file-name=specs)
     - packaging/collect-licences.sh $PREFIX $BUILD_PREFIX licences
     - cmake -S . -B conda-build -G Ninja -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
