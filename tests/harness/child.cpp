@@ -102,6 +102,8 @@ std::string over_fake(int backend, Variables variables, const std::function<void
 }
 
 void load_fake_driver() {
+  recorder();  // before any thread: TSan cannot see the guard of a static in the tests
+
   if (dlopen((fake_driver_folder() / kDriverSoname).c_str(), RTLD_NOW) == nullptr)
     throw std::runtime_error(dlerror());
 }

@@ -29,7 +29,6 @@ Status make_handle(const Client& cudnn) {
 }
 
 void race(const std::function<void(int thread)>& body) {
-  recorder();  // TSan cannot see the guard of a static in the tests
   std::barrier start(kThreads);
   std::vector<std::jthread> threads(kThreads);
   for (int i = 0; i < kThreads; ++i) {
