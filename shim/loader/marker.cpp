@@ -23,7 +23,7 @@ Process host_process() {
   Process process = this_process();
   const Path hook = process.loaded_as(kOpenLibrary);
   const Marker* marker = hook.empty() ? nullptr : open_marker(hook).second;
-  if (const char* folders = marker != nullptr ? marker->backend_path.load() : nullptr) {
+  if (const char* folders = marker != nullptr ? marker->asked_folders.load() : nullptr) {
     for (const std::string& folder : split(folders, "\n"))
       process.asked_folders.emplace_back(folder);
   }

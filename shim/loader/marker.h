@@ -12,8 +12,9 @@ namespace cudnn_shim {
 // Other releases of the shim read this: add fields only at its end.
 struct Marker {
   int generation;
-  // Null until one is loaded. In the dlopen hook: the folders of what it displaced, a line each.
-  std::atomic<const char*> backend_path;
+  std::atomic<const char*> backend_path;  // null until one is loaded
+  // Only in the dlopen hook: the folders of what it displaced, a line each.
+  std::atomic<const char*> asked_folders = nullptr;
 };
 
 extern "C" [[gnu::visibility("default")]] Marker cudnn_shim_marker;

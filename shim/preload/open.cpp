@@ -38,11 +38,11 @@ bool is_left_alone(const Path& caller) {
 // The shim will want to look at the library that it displaces, which may be healthy.
 void remember_folder(const Path& folder) {
   const std::string line = concat(folder, "\n");
-  const char* known = cudnn_shim_marker.backend_path;
+  const char* known = cudnn_shim_marker.asked_folders;
   while (known == nullptr || concat("\n", known).find("\n" + line) == std::string::npos) {
     // The old text stays, since a shim may be reading it.
     auto longer = std::make_unique<std::string>(concat(known != nullptr ? known : "", line));
-    if (cudnn_shim_marker.backend_path.compare_exchange_strong(known, longer->c_str()))
+    if (cudnn_shim_marker.asked_folders.compare_exchange_strong(known, longer->c_str()))
       return static_cast<void>(longer.release());
   }
 }
