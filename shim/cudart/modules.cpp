@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "symbols/cudart/absent_symbol.h"
+
 namespace cudnn_shim::cudart {
 namespace {
 
@@ -13,6 +15,16 @@ Status status_if_absent(SymbolKind kind) {
     case SymbolKind::kSurface: break;
   }
   return Status::kInvalidSurface;
+}
+
+const char* noun_for(SymbolKind kind) {
+  switch (kind) {
+    case SymbolKind::kKernel: return "kernel";
+    case SymbolKind::kVariable: return "variable";
+    case SymbolKind::kTexture: return "texture";
+    case SymbolKind::kSurface: break;
+  }
+  return "surface";
 }
 
 // Many programs never ask whether a launch worked, and would go on with stale numbers.
@@ -105,7 +117,10 @@ int look_up(LoadedSymbol& symbol, Module module) {
                                            SymbolKind kind) {
   LoadedSymbol symbol{registered_symbol(on_host, kind)};
   const int result = look_up(symbol, module_with_managed(state, *symbol.binary, symbol.name));
-  require(!is(result, Status::kSymbolNotFound), status_if_absent(kind));
+  if (is(result, Status::kSymbolNotFound)) {
+    log::say_once(log::Level::kError, absence_of(noun_for(kind), symbol.name));
+    throw Refusal(status_if_absent(kind));
+  }
   check_loading(result, symbol.name);
   const LockedRegistry lock;
   return state.symbols.emplace(on_host, symbol).first->second;

@@ -53,21 +53,21 @@ void answer::UnregisterFatBinary(void** handle) {
   delete binary;
 }
 
-void answer::RegisterFunction(void** binary, const void* stub, const char* /*unused*/,
-                              const char* name, int /*thread_limit*/, void* /*thread*/,
+void answer::RegisterFunction(void** binary, const void* stub, const char* name,
+                              const char* /*label*/, int /*thread_limit*/, void* /*thread*/,
                               void* /*block*/, Dim3* /*block_size*/, Dim3* /*grid_size*/,
                               int* /*warp_size*/) {
   LockedRegistry().add(stub, {binary_of(binary), name, SymbolKind::kKernel});
 }
 
-void answer::RegisterVar(void** binary, const void* shadow, const char* /*unused*/,
-                         const char* name, int /*is_extern*/, size_t /*bytes*/, int /*is_constant*/,
+void answer::RegisterVar(void** binary, const void* shadow, const char* name, const char* /*label*/,
+                         int /*is_extern*/, size_t /*bytes*/, int /*is_constant*/,
                          int /*is_global*/) {
   LockedRegistry().add(shadow, {binary_of(binary), name, SymbolKind::kVariable});
 }
 
-void answer::RegisterManagedVar(void** handle, void** pointer, const char* /*unused*/,
-                                const char* name, int /*is_extern*/, size_t /*bytes*/,
+void answer::RegisterManagedVar(void** handle, void** pointer, const char* name,
+                                const char* /*label*/, int /*is_extern*/, size_t /*bytes*/,
                                 int /*is_constant*/, int /*is_global*/) {
   Binary* binary = binary_of(handle);
   const LockedRegistry registry;
@@ -82,14 +82,15 @@ void answer::RegisterHostVar(void** /*binary*/, const char* /*name*/, void* /*va
   fail_as_unsupported(ids::__cudaRegisterHostVar);
 }
 
-void answer::RegisterTexture(void** binary, const TextureReference* texture, const void* /*unused*/,
-                             const char* name, int type, int reads_normalized, int /*is_extern*/) {
+void answer::RegisterTexture(void** binary, const TextureReference* texture, const char* name,
+                             const char* /*label*/, int type, int reads_normalized,
+                             int /*is_extern*/) {
   LockedRegistry().add(
       texture, {binary_of(binary), name, SymbolKind::kTexture, type, reads_normalized != 0});
 }
 
-void answer::RegisterSurface(void** binary, const SurfaceReference* surface, const void* /*unused*/,
-                             const char* name, int /*type*/, int /*is_extern*/) {
+void answer::RegisterSurface(void** binary, const SurfaceReference* surface, const char* name,
+                             const char* /*label*/, int /*type*/, int /*is_extern*/) {
   LockedRegistry().add(surface, {binary_of(binary), name, SymbolKind::kSurface});
 }
 

@@ -108,7 +108,12 @@ ElementFormat format_of(Array array, const ChannelFormat* stated) {
 template <class Reference>
 Status find_reference(const Reference** found, const void* symbol, SymbolKind kind,
                       Status otherwise) {
-  if (LockedRegistry().find(symbol, kind) == nullptr) return otherwise;
+  try {
+    loaded_symbol(symbol, kind);
+  } catch (const Refusal<Status>& refusal) {
+    if (refusal.status != otherwise) throw;
+    return otherwise;
+  }
   required(found) = static_cast<const Reference*>(symbol);
   return Status::kSuccess;
 }

@@ -8,6 +8,7 @@
 #include "support/fork_safe_mutex.h"
 #include "support/log.h"
 #include "support/once.h"
+#include "symbols/cudart/absent_symbol.h"
 
 namespace cudnn_shim::jit {
 namespace {
@@ -146,10 +147,11 @@ void* DeferredModule::holder_of(const ptx::Program* program, const char* name, K
     return whole_;
   }
   const auto symbol = program->find(name, kind);
-  if (!symbol)
-    throw DriverError(kind == Kind::kKernel ? driver_result::kNoCodeForGpu
-                                            : driver_result::kNotFound);
-  return loaded_piece(*program, *symbol);
+  if (symbol) return loaded_piece(*program, *symbol);
+  // A runtime looks up every variable at the start, whether the program will use it or not.
+  if (kind != Kind::kKernel) throw DriverError(driver_result::kNotFound);
+  log::say_once(log::Level::kError, absence_of("kernel", readable(name)));
+  throw DriverError(driver_result::kNoCodeForGpu);
 }
 
 void* DeferredModule::loaded_piece(const ptx::Program& program, ptx::SymbolId wanted) {

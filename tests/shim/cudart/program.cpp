@@ -6,11 +6,11 @@ namespace {
 const std::string kOldPtx = ".version 4.3\n.target sm_30\n.address_size 64\n";
 
 constexpr const char* kOwnKernels = R"(
-.global .align 4 .u32 table[16] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
-.global .texref line;
+.global .align 4 .u32 _ZN6tables5tableIjEE[16] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+.global .texref _ZN7readers5CacheIfE4SlotILi7EE4lineE;
 .global .texref plane;
-.global .texref bytes;
-.global .surfref canvas;
+.global .texref _ZN6images5bytesE;
+.global .surfref _ZN6images6canvasE;
 .visible .entry accumulate(.param .u8 step, .param .u64 words, .param .u32 count)
 {
   .reg .b32 %i, %n, %sum, %part;
@@ -21,7 +21,7 @@ constexpr const char* kOwnKernels = R"(
   setp.ge.u32 %skip, %i, %n;
   @%skip ret;
   and.b32 %n, %i, 15;
-  mov.u64 %at, table;
+  mov.u64 %at, _ZN6tables5tableIjEE;
   mad.wide.u32 %at, %n, 4, %at;
   ld.global.u32 %sum, [%at];
   ld.param.u8 %part, [step];
@@ -44,16 +44,16 @@ constexpr const char* kOwnKernels = R"(
   .reg .b32 %value, %zero;
   ld.param.u32 %value, [value];
   mov.u32 %zero, 0;
-  sust.b.2d.b32.trap [canvas, {%zero, %zero}], {%value};
+  sust.b.2d.b32.trap [_ZN6images6canvasE, {%zero, %zero}], {%value};
   ret;
 }
 )";
 
 constexpr const char* kManagedKernel = R"(
-.global .attribute(.managed) .align 4 .u32 counter = 7;
-.visible .entry increment()
+.global .attribute(.managed) .align 4 .u32 _ZN5tally7counterE = 7;
+.visible .entry _ZN5tally9incrementILi1EEEvv()
 {
-  red.global.add.u32 [counter], 1;
+  red.global.add.u32 [_ZN5tally7counterE], 1;
   ret;
 }
 )";
@@ -81,9 +81,11 @@ std::string reader(const std::string& name, const std::string& fetch,
 std::string own_ptx() {
   const std::string flat = "tex.2d.v4.f32.f32 {%r, %g, %b, %a}, ";
   return kOldPtx + kOwnKernels +
-         reader("read_line", "tex.1d.v4.f32.s32 {%r, %g, %b, %a}, [line, {%i}]") +
+         reader("read_line",
+                "tex.1d.v4.f32.s32 {%r, %g, %b, %a}, "
+                "[_ZN7readers5CacheIfE4SlotILi7EE4lineE, {%i}]") +
          reader("read_plane", flat + "[plane, {%x, %y}]") +
-         reader("read_bytes", flat + "[bytes, {%x, %y}]") +
+         reader("read_bytes", flat + "[_ZN6images5bytesE, {%x, %y}]") +
          reader("read_object", "ld.param.u64 %object, [object];\n" + flat + "[%object, {%x, %y}]",
                 ", .param .u64 object");
 }
@@ -115,21 +117,23 @@ Program::Program(const Functions& runtime)
                                    {&paint, "paint"},
                                    {&absent, "absent"}})
     register_kernel(runtime, handle, stub, name);
-  runtime.RegisterVar(handle, table, "table", "table", 0, sizeof(table), 0, 0);
+  runtime.RegisterVar(handle, table, "_ZN6tables5tableIjEE", "_ZN6tables5tableIjEE", 0,
+                      sizeof(table), 0, 0);
   line.format = plane.format = canvas.format = {{32}, ChannelKind::kFloat};
   bytes.format = {{8, 8, 8, 8}, ChannelKind::kUnsigned};
-  runtime.RegisterTexture(handle, &line, "line", "line", 1, 0, 0);
-  runtime.RegisterTexture(handle, &plane, "plane", "plane", 2, 0, 0);
-  runtime.RegisterTexture(handle, &bytes, "bytes", "bytes", 2, 1, 0);
-  runtime.RegisterSurface(handle, &canvas, "canvas", "canvas", 2, 0);
+  runtime.RegisterTexture(handle, &line, "_ZN7readers5CacheIfE4SlotILi7EE4lineE",
+                          "::readers::Cache<float> ::Slot<(int)7> ::line", 1, 0, 0);
+  runtime.RegisterTexture(handle, &plane, "plane", "::plane", 2, 0, 0);
+  runtime.RegisterTexture(handle, &bytes, "_ZN6images5bytesE", "::images::bytes", 2, 1, 0);
+  runtime.RegisterSurface(handle, &canvas, "_ZN6images6canvasE", "::images::canvas", 2, 0);
   if (runtime.generation() >= 101) runtime.RegisterFatBinaryEnd(handle);
 }
 
 ManagedProgram::ManagedProgram(const Functions& runtime)
     : code(kOldPtx + kManagedKernel), handle(runtime.RegisterFatBinary(code.wrapper())) {
-  register_kernel(runtime, handle, &increment, "increment");
-  runtime.RegisterManagedVar(handle, reinterpret_cast<void**>(&counter), "counter", "counter", 0,
-                             sizeof(*counter), 0, 0);
+  register_kernel(runtime, handle, &increment, "_ZN5tally9incrementILi1EEEvv");
+  runtime.RegisterManagedVar(handle, reinterpret_cast<void**>(&counter), "_ZN5tally7counterE",
+                             "_ZN5tally7counterE", 0, sizeof(*counter), 0, 0);
   if (runtime.generation() >= 101) runtime.RegisterFatBinaryEnd(handle);
 }
 

@@ -1,4 +1,5 @@
-// A program with GPU code of its own, registered as nvcc's stubs would do it.
+// A program with GPU code of its own, registered as nvcc's stubs would do it. These give a
+// kernel or a variable its mangled name twice, and a texture or a surface also its source's.
 #pragma once
 
 #include "generated/cudart/client.h"

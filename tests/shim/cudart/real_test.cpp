@@ -82,6 +82,43 @@ TEST_P(RealCudart, KeepsTheLastErrorAsWeDo) {
   });
 }
 
+// Each kind of symbol is registered with its name in one argument, and nonsense in the other.
+TEST_P(RealCudart, ReadsEachNameFromTheArgumentThatWeRead) {
+  for (const bool is_third : {true, false}) {
+    const auto body = [is_third](const Functions& cuda) {
+      static PtxBinary code(
+          ".global .u32 plain;\n.global .attribute(.managed) .u32 managed;\n"
+          ".global .texref texture;\n.global .surfref surface;\n.visible .entry kernel()\n{}\n");
+      const auto third = [is_third](const char* name) { return is_third ? name : "::other"; };
+      const auto fourth = [is_third](const char* name) { return is_third ? "::other" : name; };
+      static int kernel, plain;
+      static void* managed;
+      static TextureReference texture;
+      static SurfaceReference surface;
+      void** binary = cuda.RegisterFatBinary(code.wrapper());
+      cuda.RegisterFunction(binary, &kernel, third("kernel"), fourth("kernel"), -1, nullptr,
+                            nullptr, nullptr, nullptr, nullptr);
+      cuda.RegisterVar(binary, &plain, third("plain"), fourth("plain"), 0, 4, 0, 0);
+      cuda.RegisterManagedVar(binary, &managed, third("managed"), fourth("managed"), 0, 4, 0, 0);
+      cuda.RegisterTexture(binary, &texture, third("texture"), fourth("texture"), 1, 0, 0);
+      cuda.RegisterSurface(binary, &surface, third("surface"), fourth("surface"), 1, 0);
+      cuda.RegisterFatBinaryEnd(binary);
+
+      void* address = nullptr;
+      const TextureReference* found_texture = nullptr;
+      const SurfaceReference* found_surface = nullptr;
+      std::cerr << +cuda.InitModule(binary) << (managed != nullptr ? " shown\n" : " absent\n");
+      show(cuda.FuncSetCacheConfig(&kernel, 0));
+      show(cuda.GetSymbolAddress(&address, &plain));
+      show(cuda.GetTextureReference(&found_texture, &texture));
+      show(cuda.GetSurfaceReference(&found_surface, &surface));
+      show(cuda.GetLastError());
+      show(cuda.UnbindTexture(&texture));
+    };
+    expect_the_same(body, {{"FAKE_CUDA_DETAILED", "1"}});
+  }
+}
+
 TEST_P(RealCudart, FailsWithoutAGpuAsWeDo) {
   expect_the_same(
       [](const Functions& cuda) {

@@ -71,8 +71,8 @@ TEST(Cudart, ForgetsAPluginThatIsUnloaded) {
   with_runtime(90, [](const Functions& cuda) {
     Program plugin(cuda);
     const Program other(cuda);
-    cuda.RegisterFunction(other.handle, &plugin.paint, "", "accumulate", -1, nullptr, nullptr,
-                          nullptr, nullptr, nullptr);
+    cuda.RegisterFunction(other.handle, &plugin.paint, "accumulate", "accumulate", -1, nullptr,
+                          nullptr, nullptr, nullptr, nullptr);
     EXPECT_EQ(launch(cuda, &plugin.paint) + launch(cuda, &plugin.accumulate), 0);
     EXPECT_EQ(*plugin.handle, plugin.code.wrapper());
     cuda.UnregisterFatBinary(plugin.handle);
@@ -108,6 +108,39 @@ TEST(Cudart, SaysOnceWhichKernelCannotBeLoaded) {
   EXPECT_EQ(occurrences(log, "cannot load the GPU code of paint"), 1U) << log;
 }
 
+TEST(Cudart, BindsTexturesAndSurfacesByTheirMangledNames) {
+  with_runtime(102, [](const Functions& cuda) {
+    const Program program(cuda);
+    Array array = nullptr;
+    ASSERT_EQ(cuda.MallocArray(&array, &program.plane.format, 8, 8, 2), Status::kSuccess);
+    for (const TextureReference* texture : {&program.line, &program.plane})
+      EXPECT_EQ(cuda.BindTextureToArray(texture, array, &texture->format), Status::kSuccess);
+    EXPECT_EQ(cuda.BindSurfaceToArray(&program.canvas, array, &program.canvas.format),
+              Status::kSuccess);
+  });
+}
+
+TEST(Cudart, NamesOnceEachSymbolThatTheCodeLacks) {
+  const std::string log = with_runtime(100, [](const Functions& cuda) {
+    const Program program(cuda);
+    const int variable = 0;
+    const TextureReference texture{};
+    const SurfaceReference surface{};
+    cuda.RegisterVar(program.handle, &variable, "lost", "lost", 0, sizeof(variable), 0, 0);
+    cuda.RegisterTexture(program.handle, &texture, "gone", "::gone", 1, 0, 0);
+    cuda.RegisterSurface(program.handle, &surface, "away", "::away", 1, 0);
+    for (int i = 0; i < 2; ++i) {
+      size_t bytes = 0;
+      EXPECT_EQ(launch(cuda, &program.absent), 8);
+      EXPECT_EQ(cuda.GetSymbolSize(&bytes, &variable), Status{13});
+      EXPECT_EQ(cuda.UnbindTexture(&texture), Status{18});
+      EXPECT_EQ(cuda.BindSurfaceToArray(&surface, nullptr, nullptr), Status{37});
+    }
+  });
+  for (const char* symbol : {"kernel absent,", "variable lost,", "texture gone,", "surface away,"})
+    EXPECT_EQ(occurrences(log, symbol), 1U) << log;
+}
+
 TEST(Cudart, RefusesADriverThatLacksItsLoader) {
   with_runtime(
       80, [](const Functions& cuda) { EXPECT_EQ(cuda.Free(nullptr), Status::kInsufficientDriver); },
@@ -124,7 +157,7 @@ TEST(Cudart, RefusesASecondCopyOfAManagedVariable) {
                                          EXPECT_EQ(launch(cuda, &program.increment), 801);
                                        },
                                        {{"FAKE_CUDA_GPUS", "9.0,9.0"}});
-  EXPECT_THAT(log, HasSubstr("__managed__ variable counter"));
+  EXPECT_THAT(log, HasSubstr("__managed__ variable _ZN5tally7counterE"));
 }
 
 TEST(Cudart, NamesEachUnsupportedFunctionOnce) {

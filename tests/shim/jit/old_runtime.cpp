@@ -70,10 +70,10 @@ void RegisteredModule::register_names(const std::vector<std::string>& objects) {
       runtime_.call<void>("__cudaRegisterFunction", handle_, &place, name.c_str(), name.c_str(), -1,
                           nullptr, nullptr, nullptr, nullptr, nullptr);
     } else if (has(".texref")) {
-      runtime_.call<void>("__cudaRegisterTexture", handle_, &place, name.c_str(), name.c_str(), 1,
+      runtime_.call<void>("__cudaRegisterTexture", handle_, &place, name.c_str(), "::in::source", 1,
                           0, 0);
     } else if (has(".surfref")) {
-      runtime_.call<void>("__cudaRegisterSurface", handle_, &place, name.c_str(), name.c_str(), 1,
+      runtime_.call<void>("__cudaRegisterSurface", handle_, &place, name.c_str(), "::in::source", 1,
                           0);
     } else {
       const size_t count =
