@@ -25,7 +25,7 @@ api_of() {
     */shimcheck | */libshim-core.so | */libpreload-variables.so) ;;
     */libpreload-exec.so) echo '|exec[lvpe]+|posix_spawnp?' ;;
     */libpreload-open.so) echo '|dlopen|__gmon_start__' ;;
-    */libshim-magma.so) echo '|cudnn_shim_stand_in_for' ;;
+    */libshim-magma.so | */libshim-nccl.so) echo '|cudnn_shim_stand_in_for' ;;
     */libpreload-jit.so) echo '|dlsym|nvrtc[A-Za-z]+' ;;
     */libpreload-mask.so) echo '|dlsym|cu(da)?(Device|Get)[A-Za-z_0-9]+' ;;
     */libcudnn*) echo '|cudnn[A-Z][A-Za-z_0-9]+|dummy[A-Za-z]+Symbol|registerRuntimeCompiled' ;;

@@ -6,9 +6,10 @@
 
 namespace cudnn_shim {
 
-// What a stand-in exports. It takes a function's name, and gives its address or null.
+// What a stand-in exports. It takes a function's name, and gives its address or null. The names of
+// all that is taken over in the copy tell one ABI from another.
 inline constexpr const char* kStandInLookUp = "cudnn_shim_stand_in_for";
-using StandInLookUp = void* (*)(const char* name);
+using StandInLookUp = void* (*)(const char* name, std::span<const std::string_view> all_names);
 
 struct Accessory {
   std::string_view name;
@@ -17,12 +18,15 @@ struct Accessory {
   // Whether a function must not run where the copy's kernels cannot.
   bool (*is_taken_over)(std::string_view function);
 
-  // Our file that serves some of those, beside the generations' folders. May be empty.
+  // Our file that serves some of those, beside the generations' folders.
   std::string_view stand_in;
   std::vector<Generation> (*computes_through)();
+  // What many programs ask in vain of the stand-in. May be empty.
+  std::string_view limit;
 
-  // The others return this status, with a message that ends in the remedy.
-  int refusal;
+  // The others return this status, if every function of the library has one. If not, they end the
+  // process. The message ends in the remedy.
+  std::optional<int> refusal;
   std::string_view remedy;
 };
 

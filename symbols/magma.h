@@ -7,6 +7,9 @@
 
 namespace cudnn_shim::magma {
 
+inline constexpr const char* kStandIn = "libshim-magma.so";
+inline constexpr std::string_view kRemedy = "Do that operation on the CPU";
+
 // The shims that the stand-in calls.
 inline constexpr Generation kBlas{&cublas::kLibrary, 101};
 inline constexpr Generation kSolver{&cusolver::kLibrary, 110};

@@ -63,7 +63,7 @@ target_link_libraries(command_tests PRIVATE startup)
 add_subdirectory(conformance)
 add_subdirectory(released)
 add_subdirectory(symbols)
-foreach(part core inject jit nvrtc ${LIBRARIES})
+foreach(part core inject jit nccl nvrtc ${LIBRARIES})
   add_subdirectory(shim/${part})
 endforeach()
 

@@ -7,6 +7,7 @@
 #include "shim/core/core.h"
 #include "shim/inject/common.h"
 #include "shim/inject/jumps.h"
+#include "shim/inject/last_words.h"
 #include "shim/inject/open.h"
 #include "support/log.h"
 #include "support/postponed_cancellation.h"
@@ -22,10 +23,12 @@ struct Refused {
 
 int refuse(const Refused* refused) {
   const Accessory& accessory = *refused->accessory;
-  log::say_once(log::Level::kError, "the program's ", accessory.name,
-                " cannot run on this GPU, and the shim does not replace ", refused->function, ". ",
-                accessory.remedy);
-  return accessory.refusal;
+  const std::string message = concat("the program's ", accessory.name,
+                                     " cannot run on this GPU, and the shim does not replace ",
+                                     refused->function, ". ", accessory.remedy);
+  if (!accessory.refusal) end_process(message);
+  log::say_once(log::Level::kError, message);
+  return *accessory.refusal;
 }
 
 // These two throw LoadFailure.
@@ -45,12 +48,14 @@ void add_library_jumps(const StaticCopy& copy, Elf64_Addr base, std::vector<Jump
 }
 
 void add_accessory_jumps(const StaticCopy& copy, Elf64_Addr base, std::vector<Jump>& jumps) {
-  const std::string_view file = copy.accessory->stand_in;
   const auto look_up = reinterpret_cast<StandInLookUp>(
-      file.empty() ? nullptr : dlsym(load_library(own_folder() / file, RTLD_NOW), kStandInLookUp));
+      dlsym(load_library(own_folder() / copy.accessory->stand_in, RTLD_NOW), kStandInLookUp));
+  std::vector<std::string_view> names;
+  names.reserve(copy.functions.size());
+  for (const Symbol& function : copy.functions) names.push_back(function.name);
   for (const Symbol& function : copy.functions) {
     Jump& jump = jumps.emplace_back(Jump{base + function.address});
-    jump.to = look_up != nullptr ? look_up(function.name.c_str()) : nullptr;
+    jump.to = look_up(function.name.c_str(), names);
     if (jump.to != nullptr) continue;
     jump.to = reinterpret_cast<void*>(&refuse);
     jump.argument = new Refused{copy.accessory, function.name};  // it lasts as the jump does

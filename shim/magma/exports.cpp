@@ -264,7 +264,8 @@ Table make_table() {
 }  // namespace
 
 // They are not exported under their own names, so that no shared MAGMA can be served by half.
-extern "C" [[gnu::visibility("default")]] void* cudnn_shim_stand_in_for(const char* name) {
+extern "C" [[gnu::visibility("default")]] void* cudnn_shim_stand_in_for(
+    const char* name, std::span<const std::string_view> /*all_names*/) {
   static constinit Once<const Table> the_table;
   const Table& table = the_table.get(make_table);
   const auto found = table.find(name);

@@ -192,8 +192,8 @@ void describe_copy(const Examination& exam, const Binary& binary, const CopyPlan
                "No shim can reach its calls, because ", plan.obstacle,
                ". Use a build that links it dynamically");
   }
-  if (copy.accessory != nullptr && copy.accessory->stand_in.empty())
-    return add(Severity::kWarning, fault, "The shim does not replace it. ", copy.accessory->remedy);
+  if (copy.accessory != nullptr && !copy.accessory->limit.empty())
+    return add(Severity::kWarning, fault, "The shim stands in for it. ", copy.accessory->limit);
   add(is_served ? Severity::kNote : Severity::kNeedsShim, fault, "The shim redirects its calls");
 }
 

@@ -34,6 +34,9 @@ int magma_spotrf_gpu() { return kOwnStatus; }
 int magma_strsm_v1() { return kOwnStatus; }
 int magma_zheevd() { return kOwnStatus; }
 int ncclCommInitRank() { return kOwnStatus; }
+int ncclAllReduce() { return kOwnStatus; }
+int ncclGroupEnd() { return kOwnStatus; }
+int ncclRedOpCreatePreMulSum() { return kOwnStatus; }
 
 // A backend of the tests uses these two names too.
 int cublasLtLoggerSetLevel(int /*level*/) { return kOwnStatus; }

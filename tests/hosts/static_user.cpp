@@ -13,7 +13,13 @@ int magma_spotrf_gpu(int triangle, int n, float* a, int lda, int* info);
 void magma_strsm_v1(int side, int triangle, int transpose, int diagonal, int m, int n, float alpha,
                     const float* a, int lda, float* b, int ldb);
 int magma_zheevd();
-int ncclCommInitRank();
+struct NcclId {
+  char bytes[128];
+};
+int ncclCommInitRank(void** comm, int ranks, NcclId id, int rank);
+int ncclAllReduce(const void* from, void* to, size_t count, int type, int operation, void* comm,
+                  void* stream);
+int ncclRedOpCreatePreMulSum();
 }
 
 namespace {
@@ -49,6 +55,16 @@ int use_triangle() {
 }
 
 int use_other_magma() { return magma_zheevd(); }
-int use_nccl() { return ncclCommInitRank(); }
+
+int use_one_rank() {
+  const int part = 42;
+  int sum = 0;
+  ncclCommInitRank(&object, 1, {}, 0);
+  ncclAllReduce(&part, &sum, 1, 2, 0, object, nullptr);
+  return sum;
+}
+
+int use_two_ranks() { return ncclCommInitRank(&object, 2, {}, 0); }
+int use_own_reduction() { return ncclRedOpCreatePreMulSum(); }
 }
 #pragma GCC visibility pop

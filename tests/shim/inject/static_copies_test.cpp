@@ -1,6 +1,8 @@
 // Libraries that are linked into a host's own file. hosts/static_copies.cpp plays them.
 #include <dlfcn.h>
 
+#include <csignal>
+
 #include "support/text.h"
 #include "symbols/magma.h"
 #include "tests/harness/child.h"
@@ -122,16 +124,29 @@ TEST(StaticMagma, NeverFailsInSilence) {
   // It has no status, so its result is made NaN.
   EXPECT_THAT(call_in("lazy", "use_triangle", nothing).out, StartsWith("1 from"));
   EXPECT_THAT(call_in("lazy", "use_triangle").out, StartsWith("0 from"));
+}
 
-  const Outcome other = call_in("lazy", "use_other_magma");
-  EXPECT_THAT(other.out, StartsWith(concat(magma::kNotSupported, " from")));
+TEST(StaticMagma, EndsTheProcessInAFunctionWhosePrototypeIsUnknown) {
+  const Outcome other = call_in("lazy", "use_other_magma", {{"CUDNN_SHIM_LOG", "off"}});
+  EXPECT_EQ(other.status, 128 + SIGABRT);
+  EXPECT_EQ(other.out, "");
   EXPECT_THAT(other.err, HasSubstr("does not replace magma_zheevd. Do that operation on the CPU"));
 }
 
-TEST(StaticNccl, IsRefusedWithAMessage) {
-  const Outcome outcome = call_in("lazy", "use_nccl");
-  EXPECT_THAT(outcome.out, StartsWith("5 from"));
-  EXPECT_THAT(outcome.err, HasSubstr("NCCL cannot run on this GPU"));
+TEST(StaticNccl, ServesOneRank) {
+  const Outcome outcome = call_in("lazy", "use_one_rank");
+  EXPECT_THAT(outcome.out, StartsWith("42 from"));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST(StaticNccl, RefusesTheRestWithAMessage) {
+  for (const auto& [function, cause] :
+       {std::pair{"use_two_ranks", "It serves one rank only"},
+        {"use_own_reduction", "replace ncclRedOpCreatePreMulSum"}}) {
+    const Outcome outcome = call_in("lazy", function);
+    EXPECT_THAT(outcome.out, StartsWith("5 from"));
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("NCCL cannot run on this GPU"), HasSubstr(cause)));
+  }
 }
 
 TEST(StaticCopies, AreRedirectedInABundle) {
@@ -144,9 +159,10 @@ TEST(StaticCopies, AreRedirectedInABundle) {
                         {{"LD_LIBRARY_PATH", fake_driver_folder()}, {"FAKE_CUDA_GPUS", "6.1"}})
                 .status,
             0);
-  const Outcome outcome = run_program({app / "opening_host", "libstatic_now.so", "use_libraries",
-                                       "libstatic_now.so", "use_cholesky"},
-                                      with_backends({{"LD_LIBRARY_PATH", fake_driver_folder()}}));
+  const Outcome outcome =
+      run_program({app / "opening_host", "libstatic_now.so", "use_libraries", "libstatic_now.so",
+                   "use_cholesky", "libstatic_now.so", "use_one_rank"},
+                  with_backends({{"LD_LIBRARY_PATH", fake_driver_folder()}}));
   EXPECT_THAT(outcome.out, StartsWith(kRedirected));
   EXPECT_EQ(outcome.err, "");
 }

@@ -1,0 +1,25 @@
+// For a call that cannot be served, and has no way to tell its caller.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "support/postponed_cancellation.h"
+#include "support/text.h"
+
+namespace cudnn_shim::preload {
+
+// The message goes to standard error whatever the log's settings are. Aborting lets a debugger, or
+// Python's faulthandler, show where the call came from.
+template <class... Pieces>
+[[noreturn]] void end_process(const Pieces&... pieces) {
+  const PostponedCancellation postponed;
+  std::fputs(concat("cudnn-shim: error: ", pieces...,
+                    ". The process ends here, because it would go on with wrong numbers\n")
+                 .c_str(),
+             stderr);
+  std::fflush(stderr);
+  std::abort();
+}
+
+}  // namespace cudnn_shim::preload

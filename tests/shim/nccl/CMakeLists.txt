@@ -1,0 +1,1 @@
+add_tests(gpu one_rank_test.cpp)
