@@ -17,6 +17,7 @@ class Call {
   Call(Handle handle, int type);
 
   Handle handle() const { return handle_; }
+  Stream stream() const { return stream_; }
   int type() const { return type_; }
   bool is_complex() const { return type_ >= data_type::kComplex; }
   size_t value_size() const { return pick<size_t>(4, 8, 8, 16); }

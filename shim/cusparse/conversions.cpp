@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "shim/cusparse/dense_products.h"
+
 namespace cudnn_shim::cusparse {
 namespace {
 
@@ -86,6 +88,20 @@ Csr transposed(Call& call, const Csr& a) {
   int* indices = call.new_indices(a.count);
   transpose(call, a, action::kNumeric, values, offsets, indices);
   return {a.columns, a.rows, a.count, values, offsets, indices, a.base};
+}
+
+// No function only conjugates. The values are taken as one row, whose adjoint multiplies a one.
+Csr conjugated(Call& call, Csr a) {
+  if (!call.is_complex() || a.count == 0) return a;
+  int* offsets = call.new_indices(2);
+  call.fill(offsets, 1, 0);
+  call.fill(offsets + 1, 1, a.count);
+  void* values = call.zeros(a.count);
+  run_spmv(call, operation::kConjugateTranspose, call.one(),
+           {1, a.count, a.count, a.values, offsets, call.identity(a.count)}, call.one_on_gpu(),
+           call.zero(), values);
+  a.values = values;
+  return a;
 }
 
 IN_EACH_TYPE(upgrade::csr_to_csc,

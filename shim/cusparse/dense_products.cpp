@@ -1,6 +1,9 @@
 // A sparse matrix times a dense vector or matrix: csrmv, csrmm and gemmi, by SpMV and SpMM.
 #include "shim/cusparse/dense_products.h"
 
+#include "shim/cusparse/count_guard.h"
+#include "shim/cusparse/spmm.h"
+
 namespace cudnn_shim::cusparse {
 namespace {
 
@@ -9,9 +12,10 @@ int in_type(const Call& call, int op) {
   return op == operation::kConjugateTranspose && !call.is_complex() ? operation::kTranspose : op;
 }
 
-// A capture cannot wait, so there the program's count must do.
-Csr with_best_count(const Call& call, const Csr& a) {
-  return call.is_captured() ? a : recounted(call, a);
+Csr with_true_count(const Call& call, const Csr& a) {
+  if (!call.is_captured() || is_plainly_empty(a)) return recounted(call, a);
+  guard_count(call, a);
+  return a;
 }
 
 void multiply_vector(Call& call, int op, const void* alpha, Csr a, const void* x, const void* beta,
@@ -19,7 +23,7 @@ void multiply_vector(Call& call, int op, const void* alpha, Csr a, const void* x
   check_operation(op);
   check_shape(a);
   if (a.rows == 0 || a.columns == 0) return;
-  a = with_best_count(call, a);
+  a = with_true_count(call, a);
   if (a.count != 0) return run_spmv(call, op, alpha, a, x, beta, y);
   const Csr zero = zero_matrix(call, op == operation::kPlain ? a.rows : a.columns, 1);
   run_spmv(call, operation::kPlain, call.zero(), zero, zero.values, beta, y);
@@ -27,16 +31,8 @@ void multiply_vector(Call& call, int op, const void* alpha, Csr a, const void* x
 
 void run_spmm(Call& call, int op_a, int op_b, const void* alpha, const Csr& a, const DenseMatrix& b,
               const void* beta, const DenseMatrix& c) {
-  const auto sparse = describe(call, a);
-  const auto input = describe(call, b);
-  const auto output = describe(call, c);
-  const auto step = [&](auto function, auto last) {
-    check(function(call.handle(), in_type(call, op_a), op_b, alpha, sparse.get(), input.get(), beta,
-                   output.get(), call.type(), kDefaultAlgorithm, last));
-  };
-  size_t bytes = 0;
-  step(native::SpMM_bufferSize, &bytes);
-  step(native::SpMM, call.scratch(bytes));
+  run_in_slices(call, {in_type(call, op_a), op_b, alpha, describe(call, a).get(),
+                       describe(call, b).get(), beta, describe(call, c).get(), call.type()});
 }
 
 void multiply_matrix(Call& call, int op_a, int op_b, const void* alpha, Csr a, const DenseMatrix& b,
@@ -45,7 +41,7 @@ void multiply_matrix(Call& call, int op_a, int op_b, const void* alpha, Csr a, c
   check_shape(b);
   check_shape(c);
   if (c.rows == 0 || c.columns == 0) return;
-  a = with_best_count(call, a);
+  a = with_true_count(call, a);
   if (a.count != 0) return run_spmm(call, op_a, op_b, alpha, a, b, beta, c);
   const DenseMatrix zeros{1, c.columns, call.zeros(c.columns),
                           c.order == order::kByColumns ? 1 : c.columns, c.order};

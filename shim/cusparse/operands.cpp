@@ -26,8 +26,13 @@ void check_operation(int op) {
   require(op >= operation::kPlain && op <= operation::kConjugateTranspose);
 }
 
+bool is_plainly_empty(const Csr& matrix) {
+  return matrix.rows == 0 || matrix.columns == 0 ||
+         (matrix.count == 0 && matrix.offsets == nullptr);
+}
+
 Csr recounted(const Call& call, Csr matrix) {
-  if (matrix.rows == 0 || matrix.columns == 0 || (matrix.count == 0 && matrix.offsets == nullptr)) {
+  if (is_plainly_empty(matrix)) {
     matrix.count = 0;
     return matrix;
   }

@@ -38,6 +38,8 @@ void check_shape(const Csr& matrix);
 void check_shape(const DenseMatrix& matrix);
 void check_operation(int op);
 
+// Whether it has no entries, whatever its offsets say.
+bool is_plainly_empty(const Csr& matrix);
 // The old kernels followed the offsets, whatever count they were told. The new ones trust the
 // count, and take the first offset to be the base. This waits for the stream.
 Csr recounted(const Call& call, Csr matrix);

@@ -1,7 +1,6 @@
 // csrgemm and csrgemm2, by SpGEMM. That finds the pattern and the values together, so each of a
 // program's two steps computes the whole product.
 #include "shim/cusparse/conversions.h"
-#include "shim/cusparse/dense_products.h"
 #include "shim/cusparse/sums.h"
 
 namespace cudnn_shim::cusparse {
@@ -13,20 +12,6 @@ struct InfoObject {
 };
 
 namespace {
-
-// No function only conjugates. The values are taken as one row, whose adjoint multiplies a one.
-Csr conjugated(Call& call, Csr a) {
-  if (!call.is_complex() || a.count == 0) return a;
-  int* offsets = call.new_indices(2);
-  call.fill(offsets, 1, 0);
-  call.fill(offsets + 1, 1, a.count);
-  void* values = call.zeros(a.count);
-  run_spmv(call, operation::kConjugateTranspose, call.one(),
-           {1, a.count, a.count, a.values, offsets, call.identity(a.count)}, call.one_on_gpu(),
-           call.zero(), values);
-  a.values = values;
-  return a;
-}
 
 // SpGEMM transposes nothing. `a` has the shape that it takes on in the product.
 Csr as_factor(Call& call, int op, Csr a, bool is_pattern) {

@@ -49,7 +49,18 @@ struct alignas(16) DoubleComplex {
 
 // cudaDataType.
 namespace data_type {
-enum : int { kFloat = 0, kDouble = 1, kHalf = 2, kComplex = 4, kDoubleComplex = 5 };
+enum : int {
+  kFloat = 0,
+  kDouble = 1,
+  kHalf = 2,
+  kInt8 = 3,
+  kComplex = 4,
+  kDoubleComplex = 5,
+  kComplexHalf = 6,
+  kInt32 = 10,
+  kBfloat16 = 14,
+  kComplexBfloat16 = 15,
+};
 }
 namespace pointer_mode {
 enum : int { kHost, kDevice };

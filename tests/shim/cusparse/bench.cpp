@@ -13,10 +13,11 @@ struct Compressed {
   std::vector<int> indices;
 };
 
-Compressed compressed(const Matrix& matrix, int base) {
+Compressed compressed(const Matrix& matrix, int base, bool is_reversed = false) {
   Compressed csr{{}, {base}, {}};
   for (int row = 0; row < matrix.rows; ++row) {
-    for (int column = 0; column < matrix.columns; ++column) {
+    for (int i = 0; i < matrix.columns; ++i) {
+      const int column = is_reversed ? matrix.columns - 1 - i : i;
       if (!matrix.at(row, column).is_stored) continue;
       csr.values.push_back(matrix.at(row, column).value);
       csr.indices.push_back(column + base);
@@ -166,8 +167,8 @@ int* Bench::upload(const std::vector<int>& indices) {
   return static_cast<int*>(upload_bytes(indices.data(), indices.size() * sizeof(int), sizeof(int)));
 }
 
-GpuCsr Bench::upload(const Matrix& matrix, int matrix_base) {
-  const Compressed csr = compressed(matrix, matrix_base);
+GpuCsr Bench::upload(const Matrix& matrix, int matrix_base, bool is_reversed) {
+  const Compressed csr = compressed(matrix, matrix_base, is_reversed);
   Descr descr = nullptr;
   EXPECT_OK(cusparse.CreateMatDescr(&descr));
   EXPECT_OK(cusparse.SetMatIndexBase(descr, matrix_base));
@@ -230,12 +231,16 @@ testing::AssertionResult Bench::holds(const GpuCsr& on_gpu, const Matrix& expect
   return holds(on_gpu.values, csr.values);
 }
 
+std::string GpuCusparse::over_backend(const std::function<void()>& body) {
+  return on_gpu(
+      {{"CUDNN_SHIM_CUSPARSE_BACKEND", Environment::current().get("TEST_CUSPARSE_BACKEND")}}, body);
+}
+
 void GpuCusparse::in_each_setting(const std::function<void(Bench&)>& body, int generation) {
-  on_gpu({{"CUDNN_SHIM_CUSPARSE_BACKEND", Environment::current().get("TEST_CUSPARSE_BACKEND")}},
-         [&] {
-           Bench bench(generation);
-           bench.in_each_setting([&] { body(bench); });
-         });
+  over_backend([&] {
+    Bench bench(generation);
+    bench.in_each_setting([&] { body(bench); });
+  });
 }
 
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) {

@@ -72,7 +72,8 @@ class Bench {
   // Null if there are none, as programs have it.
   void* upload(const Numbers& numbers);
   int* upload(const std::vector<int>& indices);
-  GpuCsr upload(const Matrix& matrix, int matrix_base);
+  // Reversed, each row has its last column first.
+  GpuCsr upload(const Matrix& matrix, int matrix_base, bool is_reversed = false);
   // With offsets, values and indices that are all wrong.
   GpuCsr room_for(const Matrix& matrix, int matrix_base);
   void* buffer(size_t bytes);
@@ -92,12 +93,14 @@ class Bench {
   Stream stream = nullptr;
   int base = 0;
 
+ protected:
+  void* upload_bytes(const void* bytes, size_t size, size_t element);
+  void download(void* to, const void* from, size_t size) const;
+
  private:
   bool is_complex() const { return letter_ >= 2; }
   bool is_double() const { return letter_ % 2 == 1; }
   std::string bytes_of(const Numbers& numbers) const;
-  void* upload_bytes(const void* bytes, size_t size, size_t element);
-  void download(void* to, const void* from, size_t size) const;
 
   size_t letter_ = 0;  // S, D, C, Z
   int mode_ = pointer_mode::kHost;
@@ -114,6 +117,7 @@ class Bench {
 // Uses the cuSPARSE that the shim chooses, or the one in TEST_CUSPARSE_BACKEND.
 class GpuCusparse : public test::GpuTest {
  protected:
+  static std::string over_backend(const std::function<void()>& body);
   static void in_each_setting(const std::function<void(Bench&)>& body, int generation = 100);
 };
 

@@ -65,6 +65,71 @@ TEST_F(GpuCusparse, FollowsTheOffsetsWhateverCountItIsTold) {
   });
 }
 
+// Gives the result of running the graph.
+int run_captured(Bench& bench, const std::function<Status()>& call) {
+  const auto driver = [](const char* name, auto... arguments) {
+    return reinterpret_cast<int (*)(decltype(arguments)...)>(
+        dlsym(dlopen(kDriverSoname, RTLD_NOW), name))(arguments...);
+  };
+  void* graph = nullptr;
+  void* runnable = nullptr;
+  EXPECT_EQ(driver("cuStreamBeginCapture_v2", bench.stream, 0), 0);
+  EXPECT_OK(call());
+  EXPECT_EQ(driver("cuStreamEndCapture", bench.stream, &graph), 0);
+  EXPECT_EQ(driver("cuGraphInstantiateWithFlags", &runnable, graph, uint64_t{0}), 0);
+  EXPECT_EQ(driver("cuGraphLaunch", runnable, bench.stream), 0);
+  return bench.driver.cuStreamSynchronize(bench.stream);
+}
+
+TEST_F(GpuCusparse, RunsACapturedProductOnlyIfItsCountIsTrue) {
+  constexpr int kFailedAssertion = 710;
+  for (const int columns : {1, 3}) {
+    for (const int excess : {0, -200, 1}) {
+      const std::string log = over_backend([&] {
+        Bench bench(101);
+        const Matrix matrix = bench.random(300, 40, 0.5);
+        const Matrix dense = bench.random(40, columns);
+        const GpuCsr a = bench.upload(matrix, 1);
+        const void* b = bench.upload(dense.padded());
+        void* c = bench.upload(Matrix(300, columns).padded());
+        const int told = a.count + excess;
+        const int result = run_captured(bench, [&, one = bench.scalar(1)] {
+          return columns == 1
+                     ? TYPED(bench, csrmv)(kPlain, 300, 40, told, one, a.descr, a.values, a.offsets,
+                                           a.indices, b, one, c)
+                     : TYPED(bench, csrmm)(kPlain, 300, columns, 40, told, one, a.descr, a.values,
+                                           a.offsets, a.indices, b, 42, one, c, 302);
+        });
+        ASSERT_EQ(result, excess == 0 ? 0 : kFailedAssertion);
+        EXPECT_TRUE(excess != 0 || bench.holds(c, (matrix * dense).padded()));
+      });
+      EXPECT_EQ(log.find("pass that count") != std::string::npos, excess != 0) << log;
+    }
+  }
+}
+
+TEST_F(GpuCusparse, AddsUpTheEntriesOfARowThatRepeatsAColumn) {
+  in_each_setting([](Bench& bench) {
+    Matrix sums(2, 2);
+    sums.at(0, 1) = {3, true};
+    sums.at(1, 0) = {12, true};
+    const GpuCsr a{bench.upload(sums, 0).descr, 4, bench.upload(Numbers{1, 2, 4, 8}),
+                   bench.upload(std::vector{0, 2, 4}), bench.upload(std::vector{1, 1, 0, 0})};
+    for (const int op : kOperations) {
+      const Matrix x = bench.random(2, 1);
+      const void* b = bench.upload(x.padded());
+      expect_blend(bench, sums.after(op) * x, [&](const void* alpha, const void* beta, void* y) {
+        return TYPED(bench, csrmv)(op, 2, 2, 4, alpha, a.descr, a.values, a.offsets, a.indices, b,
+                                   beta, y);
+      });
+      expect_blend(bench, sums.after(op) * x, [&](const void* alpha, const void* beta, void* c) {
+        return TYPED(bench, csrmm)(op, 2, 1, 2, 4, alpha, a.descr, a.values, a.offsets, a.indices,
+                                   b, 4, beta, c, 4);
+      });
+    }
+  });
+}
+
 TEST_F(GpuCusparse, MultipliesDenseMatrices) {
   constexpr std::pair<int, int> kPairs[] = {
       {kPlain, kPlain}, {kTranspose, kPlain}, {kConjugateTranspose, kPlain}, {kPlain, kTranspose}};
