@@ -1,1 +1,1 @@
-add_shims(cufft execution.cpp hermitian.cpp plans.cpp version.cpp)
+add_shims(cufft execution.cpp hermitian.cpp plans.cpp spectrum_copy.cpp version.cpp)

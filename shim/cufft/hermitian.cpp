@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "shim/core/front/host.h"
-#include "support/log.h"
-#include "support/once.h"
-#include "support/once_map.h"
+#include "shim/core/front/ptx_kernel.h"
 
 namespace cudnn_shim::cufft {
 namespace {
@@ -15,7 +12,7 @@ namespace {
 constexpr std::string_view kKernel = R"(.version 4.2
 .target sm_@ARCH
 .address_size 64
-.visible .entry symmetrize(.param .align 8 .b8 arguments[72]) {
+.visible .entry run(.param .align 8 .b8 arguments[72]) {
   .reg .u64 data, count, rows, columns, planes, row_stride, column_stride, plane_stride, distance;
   .reg .u64 index, row, column, plane, mirror_row, mirror_column, own, mirror;
   .reg .u32 block, threads, thread;
@@ -97,22 +94,8 @@ std::string kernel_for(int real_type) {
   return text;
 }
 
-// The driver's own pool gives its memory back whenever the host waits, and taking it again costs
-// far more than a small transform. Null where there are no pools.
-void* pool_of(int device) {
-  static constinit OnceMap<int, void*> pools;
-  return pools.get(device, [device]() -> void* {
-    constexpr int kKeepUpTo = 4;  // CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-    // CUmemPoolProps: pinned, not exportable, on this device.
-    alignas(8) const int properties[22] = {1, 0, 1, device};
-    void* pool = nullptr;
-    if (loaded_driver().cuMemPoolCreate(&pool, properties) != driver_result::kSuccess)
-      return nullptr;
-    uint64_t kept = uint64_t{64} << 20U;
-    loaded_driver().cuMemPoolSetAttribute(pool, kKeepUpTo, &kept);
-    return pool;
-  });
-}
+template <int RealType>
+constinit PtxKernel symmetrizer("complex-to-real transforms", [] { return kernel_for(RealType); });
 
 }  // namespace
 
@@ -130,74 +113,21 @@ int64_t Spectrum::padded_bytes() const {
   return std::max(used_bytes(), batch * distance * number_bytes());
 }
 
-// Hosts make a plan for each transform. A context's address may be used again, but its number never
-// is. Drivers before CUDA 12 have no such number, and then each plan loads the kernel.
-std::shared_ptr<const Symmetrizer> Symmetrizer::of(int real_type) {
-  static constinit OnceMap<std::pair<uint64_t, int>, std::shared_ptr<const Symmetrizer>> loaded;
-  const auto load = [real_type] { return std::make_shared<const Symmetrizer>(real_type); };
-  uint64_t context = 0;
-  if (driver_with_context().cuCtxGetId(nullptr, &context) != driver_result::kSuccess) return load();
-  return loaded.get({context, real_type}, load);
-}
-
-Symmetrizer::Symmetrizer(int real_type) {
-  const OutsideCapture outside;
-  const int result = loaded_driver().cuModuleLoadData(&module_, kernel_for(real_type).c_str());
-  if (result == driver_result::kSuccess) return;
-  log::say_once(log::Level::kError,
-                "the driver cannot compile the kernel that complex-to-real transforms need (error ",
-                result, "); check that CUDA_DISABLE_PTX_JIT is not set");
-  throw Failure(Fault::kGpuFailed);
-}
-
-Symmetrizer::~Symmetrizer() { loaded_driver().cuModuleUnload(module_); }
-
-void Symmetrizer::run(const Spectrum& spectrum, void* numbers, Stream stream) const {
-  constexpr unsigned kThreads = 128;
+// No bfloat16 transform is as old as the promise to ignore asymmetry.
+void symmetrize(const Spectrum& spectrum, void* numbers, Stream stream) {
+  using namespace data_type;
+  if (spectrum.real_type == kBfloat16) return;
+  PtxKernel& kernel = spectrum.real_type == kHalf    ? symmetrizer<kHalf>
+                      : spectrum.real_type == kFloat ? symmetrizer<kFloat>
+                                                     : symmetrizer<kDouble>;
   const auto [rows, columns, length] = spectrum.lengths;
   const int64_t planes = length % 2 == 0 ? 2 : 1;
   const int64_t count = spectrum.batch * planes * rows * columns;
   const int64_t bytes = spectrum.number_bytes();
-  int64_t words[] = {reinterpret_cast<int64_t>(numbers),
-                     count,
-                     rows,
-                     columns,
-                     planes,
-                     spectrum.strides[0] * bytes,
-                     spectrum.strides[1] * bytes,
-                     length / 2 * spectrum.strides[2] * bytes,
-                     spectrum.distance * bytes};
-  void* arguments[] = {words};
-  void* function = nullptr;
-  require(loaded_driver().cuModuleGetFunction(&function, module_, "symmetrize") ==
-                  driver_result::kSuccess &&
-              loaded_driver().cuLaunchKernel(function, (count + kThreads - 1) / kThreads, 1, 1,
-                                             kThreads, 1, 1, 0, stream, arguments,
-                                             nullptr) == driver_result::kSuccess,
-          Fault::kGpuFailed);
-}
-
-SpectrumCopy::SpectrumCopy(const Spectrum& spectrum, Stream stream)
-    : bytes_(spectrum.used_bytes()), stream_(stream) {
-  const Driver& driver = driver_with_context();
-  void* pool = is_capturing(stream) ? nullptr : pool_of(current_device());
-  if (pool != nullptr && driver.cuMemAllocFromPoolAsync(&pooled_, spectrum.padded_bytes(), pool,
-                                                        stream) == driver_result::kSuccess)
-    return;
-  pooled_ = nullptr;
-  unpooled_.emplace(stream, spectrum.padded_bytes());
-}
-
-SpectrumCopy::~SpectrumCopy() {
-  if (pooled_ != nullptr) loaded_driver().cuMemFreeAsync(pooled_, stream_);
-}
-
-void* SpectrumCopy::take_from(const void* numbers) const {
-  void* copy = unpooled_ ? unpooled_->at(0) : pooled_;
-  require(loaded_driver().cuMemcpyDtoDAsync_v2(copy, numbers, bytes_, stream_) ==
-              driver_result::kSuccess,
-          Fault::kGpuFailed);
-  return copy;
+  kernel.launch<9>(stream, count,
+                   {reinterpret_cast<int64_t>(numbers), count, rows, columns, planes,
+                    spectrum.strides[0] * bytes, spectrum.strides[1] * bytes,
+                    length / 2 * spectrum.strides[2] * bytes, spectrum.distance * bytes});
 }
 
 }  // namespace cudnn_shim::cufft

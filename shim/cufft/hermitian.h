@@ -2,8 +2,6 @@
 #pragma once
 
 #include <array>
-#include <memory>
-#include <optional>
 
 #include "shim/core/front/device.h"
 #include "symbols/cufft/types.h"
@@ -28,39 +26,7 @@ struct Spectrum {
 
 // Some numbers of a spectrum are each other's conjugates, or their own. Up to 10.0 cuFFT ignored
 // what broke that symmetry, as FFTW and NumPy do. Later kernels let it into the result at some
-// sizes. This kernel takes it out beforehand. Everything here throws Failure.
-class Symmetrizer {
- public:
-  // For the calling thread's context.
-  static std::shared_ptr<const Symmetrizer> of(int real_type);
-
-  explicit Symmetrizer(int real_type);
-  Symmetrizer(const Symmetrizer&) = delete;
-  Symmetrizer& operator=(const Symmetrizer&) = delete;
-  ~Symmetrizer();
-
-  void run(const Spectrum& spectrum, void* numbers, Stream stream) const;
-
- private:
-  void* module_ = nullptr;
-};
-
-// A copy that lasts for the work which is put on the stream while this lives.
-class SpectrumCopy {
- public:
-  SpectrumCopy(const Spectrum& spectrum, Stream stream);
-  SpectrumCopy(const SpectrumCopy&) = delete;
-  SpectrumCopy& operator=(const SpectrumCopy&) = delete;
-  ~SpectrumCopy();
-
-  // Gives the copy's address.
-  void* take_from(const void* numbers) const;
-
- private:
-  size_t bytes_;
-  Stream stream_;
-  void* pooled_ = nullptr;
-  std::optional<StreamScratch> unpooled_;
-};
+// sizes. This takes it out beforehand. Throws Failure.
+void symmetrize(const Spectrum& spectrum, void* numbers, Stream stream);
 
 }  // namespace cudnn_shim::cufft

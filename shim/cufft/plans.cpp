@@ -16,7 +16,7 @@ AllNotes& all_notes() {
   return notes.get(&loaded_backend());
 }
 
-// The caller lets go of them outside the lock, since they may hold a kernel.
+// The caller lets go of them outside the lock, since that may call the driver.
 AllNotes::node_type take_notes(Plan plan) {
   AllNotes& all = all_notes();
   ForkSafeMutex mutex;
@@ -77,7 +77,6 @@ Status note_shape(Plan plan, Kind kind, const Shape<Index>& shape) {
   PlanNotes notes = notes_of(plan);
   notes.is_real = kind.is_real;
   notes.spectrum.reset();
-  notes.symmetrizer.reset();
   if (kind.result_type) notes.spectrum = spectrum_of(shape, *kind.result_type);
   keep_notes(plan, std::move(notes));
   return Status::kSuccess;

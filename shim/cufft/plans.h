@@ -1,9 +1,9 @@
 // What the shim remembers of a plan. The plan itself is the backend's.
 #pragma once
 
-#include <optional>
+#include <memory>
 
-#include "shim/cufft/hermitian.h"
+#include "shim/cufft/spectrum_copy.h"
 
 namespace cudnn_shim::cufft {
 
@@ -13,8 +13,8 @@ struct PlanNotes {
   bool is_padded = true;
   // The input, if the transform is from complex to real.
   std::optional<Spectrum> spectrum;
-  // From its first run on.
-  std::shared_ptr<const Symmetrizer> symmetrizer;
+  // From its first run out of place on.
+  std::shared_ptr<const PoolShare> share;
 };
 
 PlanNotes notes_of(Plan plan);

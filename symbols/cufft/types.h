@@ -42,6 +42,9 @@ inline constexpr int kZ2d = 0x6c;
 inline constexpr int kForward = -1;
 inline constexpr int kInverse = 1;
 
+// Of cufftXtCallbackType. The later ones store.
+inline constexpr int kLastLoadCallback = 3;
+
 namespace data_type {
 inline constexpr int kFloat = 0;
 inline constexpr int kDouble = 1;

@@ -4,5 +4,5 @@ set_target_properties(fake-cufft120_libcufft.so.12 PROPERTIES OUTPUT_NAME libcuf
 
 add_tests(shim calls_test.cpp)
 add_tests(real_library real_test.cpp)
-add_tests(gpu gpu_test.cpp)
+add_tests(gpu gpu_test.cpp sizes_test.cpp)
 add_header_test(cufft cuda11 cuda12 cuda13)

@@ -48,6 +48,31 @@ TEST(Cufft, RefusesOnlyTheTransformsThatTheLackOfPaddingChanges) {
   EXPECT_EQ(occurrences(log, "cufftSetCompatibilityMode"), 1U) << log;
 }
 
+TEST(Cufft, RefusesAComplexToRealTransformWhoseInputItCannotReach) {
+  const std::string log = over_fake_cufft([] {
+    for (const int generation : {80, 101}) {
+      const Functions cufft = open_cufft(generation);
+      const auto array = from_bits<Distributed>(16);
+      Plan plan = 3;
+      EXPECT_OK(cufft.Plan2d(&plan, 64, 64, transform::kC2r));
+      EXPECT_EQ(cufft.XtExecDescriptorC2R(plan, array, array), Status::kNotSupported);
+      EXPECT_EQ(cufft.XtExecDescriptor(plan, array, array, kInverse), Status::kNotSupported);
+      EXPECT_EQ(cufft.XtSetCallback(plan, nullptr, 0, nullptr), Status::kNotSupported);
+      EXPECT_OK(cufft.XtSetCallback(plan, nullptr, kLastLoadCallback + 3, nullptr));
+      EXPECT_OK(cufft.Plan1d(&plan, 64, transform::kZ2d, 4));
+      EXPECT_EQ(cufft.XtExecDescriptorZ2D(plan, array, nullptr), Status::kNotSupported);
+
+      EXPECT_OK(cufft.Plan2d(&plan, 64, 64, transform::kR2c));
+      EXPECT_OK(cufft.XtExecDescriptorR2C(plan, array, array));
+      EXPECT_OK(cufft.XtExecDescriptor(plan, array, array, kForward));
+      if (generation != 80) continue;
+      EXPECT_OK(cufft.SetCompatibilityMode(plan, 0));
+      EXPECT_EQ(cufft.XtExecDescriptorR2C(plan, array, array), Status::kNotSupported);
+    }
+  });
+  EXPECT_THAT(log, HasSubstr("on several GPUs"));
+}
+
 TEST(Cufft, GivesNoStatusThatTheHostsHeaderLacks) {
   over_fake_cufft([] {
     Plan plan = 0;
