@@ -73,12 +73,23 @@ class Tiled {
 
   double operator[](int64_t index) const {
     double bytes = 0;
-    wait();
-    driver_.cuMemcpyDtoH_v2(&bytes, data(index), size_);
+    download(&bytes, index);
     return reference::Layout{type_, {1}, {1}}.load(&bytes)[0];
   }
 
+  // For an array of floats in which a call has left integers.
+  int integer(int64_t index) const {
+    int value = 0;
+    download(&value, index);
+    return value;
+  }
+
  private:
+  void download(void* to, int64_t index) const {
+    wait();
+    driver_.cuMemcpyDtoH_v2(to, data(index), size_);
+  }
+
   void wait() const {
     if (const int result = driver_.cuCtxSynchronize(); result != 0)
       throw std::runtime_error("the GPU failed with error " + std::to_string(result));

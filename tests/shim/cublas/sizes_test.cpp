@@ -54,9 +54,9 @@ struct Operands {
   int64_t a_size = int64_t{s.m} * s.k;
   int64_t b_size = int64_t{s.k} * s.n;
   int64_t c_size = int64_t{s.m} * s.n;
-  Tiled a{type, a_size * s.batch, {1, 2, 0, 1, 2, 2, 1, 0, 1, 1, 2}};
-  Tiled b{type, b_size * s.batch, right_pattern(s.k)};
-  Tiled c{type, c_size * s.batch, {4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}};
+  Tiled a{type, a_size* s.batch, {1, 2, 0, 1, 2, 2, 1, 0, 1, 1, 2}};
+  Tiled b{type, b_size* s.batch, right_pattern(s.k)};
+  Tiled c{type, c_size* s.batch, {4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}};
 };
 
 constexpr float kFactors[] = {2, -1};
@@ -68,8 +68,8 @@ class LargeBlas {
 
   void expect_sgemm(const Sides& s) const {
     expect("Sgemm", s, DataType::kFloat, [&](const Operands& o) {
-      return blas_.Sgemm_v2(handle_, 0, 0, s.m, s.n, s.k, kFactors, o.a.data(), s.m, o.b.data(), s.k,
-                            kFactors + 1, o.c.data(), s.m);
+      return blas_.Sgemm_v2(handle_, 0, 0, s.m, s.n, s.k, kFactors, o.a.data(), s.m, o.b.data(),
+                            s.k, kFactors + 1, o.c.data(), s.m);
     });
   }
 
@@ -80,8 +80,8 @@ class LargeBlas {
                          s.k, kHalfFactors + 1, o.c.data(), s.m);
     });
     expect("GemmEx", s, DataType::kHalf, [&](const Operands& o) {
-      return blas_.GemmEx(handle_, 0, 0, s.m, s.n, s.k, kFactors, o.a.data(), kHalf, s.m, o.b.data(),
-                          kHalf, s.k, kFactors + 1, o.c.data(), kHalf, s.m, kFloat, 99);
+      return blas_.GemmEx(handle_, 0, 0, s.m, s.n, s.k, kFactors, o.a.data(), kHalf, s.m,
+                          o.b.data(), kHalf, s.k, kFactors + 1, o.c.data(), kHalf, s.m, kFloat, 99);
     });
     expect("LtMatmul", s, DataType::kFloat, [&](const Operands& o) { return by_lt(o); });
   }
@@ -123,9 +123,9 @@ class LargeBlas {
     void* operation = nullptr;
     EXPECT_OK(blas_.LtMatmulDescCreate(&operation, kFloat, -1));
     void* c = layout(o.s.m, o.s.n);
-    return blas_.LtMatmul(handle_, operation, kFactors, o.a.data(), layout(o.s.m, o.s.k), o.b.data(),
-                          layout(o.s.k, o.s.n), kFactors + 1, o.c.data(), c, o.c.data(), c,
-                          algorithm, nullptr, 0, nullptr);
+    return blas_.LtMatmul(handle_, operation, kFactors, o.a.data(), layout(o.s.m, o.s.k),
+                          o.b.data(), layout(o.s.k, o.s.n), kFactors + 1, o.c.data(), c, o.c.data(),
+                          c, algorithm, nullptr, 0, nullptr);
   }
 
  private:
@@ -160,7 +160,7 @@ class GpuCublasSizes : public GpuTest {
 
   static void expect_own_kernels(const std::function<void(const LargeBlas&)>& body) {
     EXPECT_THAT(with_blas({{"CUDNN_SHIM_FAST", "1"},
-                           {"CUDNN_SHIM_TEST_KERNELS", "forced"},
+                           {"CUDNN_SHIM_KERNELS", "forced"},
                            {"CUDNN_SHIM_LOG", "info"}},
                           body),
                 HasSubstr("ran as the shim's own kernels"));

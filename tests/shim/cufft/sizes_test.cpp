@@ -60,9 +60,10 @@ void expect_large_transform(const Place& sizes, DataType type, bool is_in_place)
   ASSERT_OK(cufft.Create(&plan));
   ASSERT_OK(cufft.XtMakePlanMany(plan, static_cast<int>(lengths.size()), lengths.data(), nullptr, 1,
                                  0, complex, nullptr, 1, 0, real, sizes[0], &bytes, complex));
-  ASSERT_OK(type == DataType::kFloat    ? cufft.ExecC2R(plan, input.data(), result.data())
-            : type == DataType::kDouble ? cufft.ExecZ2D(plan, input.data(), result.data())
-                                        : cufft.XtExec(plan, input.data(), result.data(), kInverse));
+  ASSERT_OK(type == DataType::kFloat ? cufft.ExecC2R(plan, input.data(), result.data())
+            : type == DataType::kDouble
+                ? cufft.ExecZ2D(plan, input.data(), result.data())
+                : cufft.XtExec(plan, input.data(), result.data(), kInverse));
   for (const Place& place : probes_in(sizes)) {
     double sum = 0;
     for (const auto& [k, mark] : marks) {
@@ -85,8 +86,14 @@ TEST_F(GpuCufftSizes, TransformsToRealNumbers) {
   on_gpu({}, [] {
     // The second has only small factors.
     for (const int64_t n : {70'001, 1'105'920}) {
-      for (const Place& sizes : {Place{n, 1, 1, 8}, {2, 1, 1, n}, {1, 1, n, 4}, {1, 1, 4, n},
-                                 {1, n, 2, 4}, {1, 2, n, 4}, {1, 2, 4, n}, {n, 1, 2, 4}})
+      for (const Place& sizes : {Place{n, 1, 1, 8},
+                                 {2, 1, 1, n},
+                                 {1, 1, n, 4},
+                                 {1, 1, 4, n},
+                                 {1, n, 2, 4},
+                                 {1, 2, n, 4},
+                                 {1, 2, 4, n},
+                                 {n, 1, 2, 4}})
         expect_large_transform(sizes, DataType::kFloat, sizes[2] == 2);
       expect_large_transform({n, 1, 1, 6}, DataType::kDouble, false);
     }

@@ -61,12 +61,13 @@ class LargeSolver {
     const Tiled too_little(DataType::kFloat, 1);
     expect_done(f_.DnSormqr(handle_, kLeft, kPlain, a.m, a.n, k, a.data(), a.ld, tau.data<float>(),
                             r.data(), r.ld, too_little.data<float>(), 1, info_.data<int>()));
-    a.expect("Geqrf and ormqr", 0.05, [&](int64_t i, int64_t j) { return r(i, j) - a.initial(i, j); });
+    a.expect("Geqrf and ormqr", 0.05,
+             [&](int64_t i, int64_t j) { return r(i, j) - a.initial(i, j); });
   }
 
   void expect_lu(const LargeMatrix& a) const {
     const int k = std::min(a.m, a.n);
-    const Tiled pivots(DataType::kInt32, 2 * k);
+    const Tiled pivots(DataType::kFloat, 2 * k);
     size_t bytes = 0;
     EXPECT_OK(f_.DnGetrf_bufferSize(handle_, options_, a.m, a.n, kInFloat, a.data(), a.ld, kInFloat,
                                     &bytes));
@@ -78,7 +79,7 @@ class LargeSolver {
       for (int64_t i = 0; i < k && i <= std::min(row, column); ++i)
         sum += (i == row ? 1 : a(row, i)) * a(i, column);
       for (int64_t i = k - 1; i >= 0; --i) {
-        const auto other = static_cast<int64_t>(pivots[2 * i]) - 1;
+        const int64_t other = pivots.integer(2 * i) - 1;
         row = row == i ? other : row == other ? i : row;
       }
       return sum - a.initial(row, column);
@@ -144,7 +145,7 @@ class LargeSolver {
 
   void expect_done(Status status) const {
     EXPECT_OK(status);
-    EXPECT_EQ(info_[0], 0);
+    EXPECT_EQ(info_.integer(0), 0);
   }
 
   template <class Ask, class Solve, class... Arguments>
@@ -155,7 +156,7 @@ class LargeSolver {
         (f_.*solve)(handle_, options_, arguments..., work(bytes).data(), bytes, info_.data<int>()));
   }
 
-  Tiled info_{DataType::kInt32, 1, {-1}};
+  Tiled info_{DataType::kFloat, 1, {-1}};
   Functions f_ = open_cusolver(101);
   Dense handle_ = nullptr;
   Options options_ = nullptr;
