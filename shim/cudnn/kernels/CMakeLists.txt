@@ -12,6 +12,6 @@ file(CONFIGURE OUTPUT ${GENERATED}/kernel_sources.inc CONTENT "@texts@" @ONLY)
 # What needs no GPU, and can be tested without one.
 add_library(kernel_plans STATIC compiler.cpp plan.cpp)
 target_link_libraries(kernel_plans PUBLIC support)
-add_library(own_kernels STATIC contest.cpp kernels.cpp)
+add_library(own_kernels STATIC contest.cpp kernels.cpp nvrtc_search.cpp)
 target_link_libraries(own_kernels PUBLIC kernel_plans tuning)
 optimize_for_size(kernel_plans own_kernels)

@@ -1,4 +1,4 @@
-// Turns the kernels' text into machine code, with an NVRTC of CUDA 11.2 or later.
+// Turns the kernels' text into machine code, with an NVRTC that knows the GPU.
 #pragma once
 
 #include "shim/cudnn/kernels/plan.h"

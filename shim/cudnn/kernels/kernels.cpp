@@ -2,12 +2,12 @@
 
 #include <fstream>
 
-#include "capability/search/loading.h"
-#include "capability/search/places.h"
+#include "capability/elf/binary_file.h"
 #include "shim/core/front/device.h"
 #include "shim/core/front/host.h"
 #include "shim/core/front/timing.h"
 #include "shim/cudnn/kernels/compiler.h"
+#include "shim/cudnn/kernels/nvrtc_search.h"
 #include "support/log.h"
 #include "support/once_map.h"
 #include "support/postponed_cancellation.h"
@@ -21,32 +21,6 @@ constexpr int kMostSharedMemory = 8;
 bool is_hopper() {
   return current_capability() == Version{9, 0} &&
          settings().kernels != KernelSetting::kForcedPortable;
-}
-
-// The newest whose code the driver can load. Throws LoadFailure.
-void* load_nvrtc() {
-  int driver = 0;
-  loaded_driver().cuDriverGetVersion(&driver);
-  const Process process = this_process();
-  const LibrarySearch search(process);
-  std::vector<Path> folders{loaded_backend().candidate().path.parent_path()};
-  for (const Path& file : loaded_backend().candidate().companions)
-    folders.push_back(file.parent_path());
-  for (const Place& place : places_to_search(settings(), process, search, default_library())) {
-    if (is_trusted(place)) folders.push_back(place.folder);
-  }
-  for (int major = driver / 1000; major >= 11; --major) {
-    const std::string soname = concat("libnvrtc.so.", major, major == 11 ? ".2" : "");
-    Path file = process.loaded_as(soname);
-    if (file.empty()) file = find_in_folders(soname, folders);
-    if (file.empty()) continue;
-    // It opens this one by its name alone.
-    for (const std::string& name :
-         names_in(file.parent_path(), concat("libnvrtc-builtins.so.", major, ".")))
-      load_library(file.parent_path() / name, RTLD_NOW);
-    return load_library(file, RTLD_NOW);
-  }
-  throw LoadFailure("no NVRTC of CUDA 11.2 or later is installed; `shimcheck fetch` brings one");
 }
 
 // A cached file is the code and then its hash, so that a damaged one reads as absent.
@@ -68,9 +42,9 @@ std::string machine_code_of(const Variant& variant) {
   code.resize(std::ifstream(file).read(code.data(), std::ssize(code)).gcount());
   if (code.size() > 8 && code == with_hash(code.substr(0, code.size() - 8))) return code;
 
-  void* nvrtc = load_nvrtc();
-  if (!are_forced()) announce_tuning();
-  code = with_hash(compile(nvrtc, source, architecture));
+  const std::vector<Path> compilers = installed_nvrtcs(driver / 1000);
+  if (!are_forced() && !compilers.empty()) announce_tuning();
+  code = with_hash(compile_with_first_able(compilers, source, architecture));
   if (!folder.empty()) replace_file(file, code);
   return code;
 }
