@@ -1,11 +1,11 @@
-// The model has one algorithm, number 0. It needs no workspace, and takes no gaps between rows.
+// The model runs algorithms 0 and 1 alike. They need no workspace, and take no gaps between rows.
 #include "tests/fakes/model.h"
 
 namespace cudnn_shim::model {
 namespace {
 
-void require_algorithm_zero(ConvolutionAlgo algo) {
-  if (algo != 0) throw Refusal{Status::kNotSupported};
+void require_plain_algorithm(ConvolutionAlgo algo) {
+  if (algo != 0 && algo != 1) throw Refusal{Status::kNotSupported};
 }
 
 void require_dense_rows(TensorDescriptor tensor) {
@@ -21,7 +21,7 @@ constexpr auto kRank = [](auto, auto, auto, auto conv, auto, int, int* count, Al
 };
 
 constexpr auto kWorkspace = [](auto, auto, auto, auto, auto, ConvolutionAlgo algo, size_t* bytes) {
-  require_algorithm_zero(algo);
+  require_plain_algorithm(algo);
   *bytes = 0;
   return Status::kSuccess;
 };
@@ -39,7 +39,7 @@ void define_convolution(Table& table) {
   table.define<ids::cudnnConvolutionForward>([](auto, auto alpha, auto x_desc, auto x, auto w_desc,
                                                 auto w, auto conv, int algo, auto, auto, auto beta,
                                                 auto y_desc, auto y) {
-    require_algorithm_zero(algo);
+    require_plain_algorithm(algo);
     require_dense_rows(x_desc);
     return blend_into(object(y_desc), y, alpha,
                       convolve(object(x_desc).load(x), object(w_desc).load(w), object(conv).window),
@@ -48,7 +48,7 @@ void define_convolution(Table& table) {
   table.define<ids::cudnnConvolutionBackwardData_since4>(
       [](auto, auto alpha, auto w_desc, auto w, auto dy_desc, auto dy, auto conv, int algo, auto,
          auto, auto beta, auto dx_desc, auto dx) {
-        require_algorithm_zero(algo);
+        require_plain_algorithm(algo);
         require_dense_rows(dx_desc);
         return blend_into(object(dx_desc), dx, alpha,
                           data_gradient(object(dx_desc).dims, object(w_desc).load(w),
@@ -58,7 +58,7 @@ void define_convolution(Table& table) {
   table.define<ids::cudnnConvolutionBackwardFilter_since4>(
       [](auto, auto alpha, auto x_desc, auto x, auto dy_desc, auto dy, auto conv, int algo, auto,
          auto, auto beta, auto dw_desc, auto dw) {
-        require_algorithm_zero(algo);
+        require_plain_algorithm(algo);
         require_dense_rows(x_desc);
         return blend_into(object(dw_desc), dw, alpha,
                           filter_gradient(object(x_desc).load(x), object(dw_desc).dims,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "shim/core/front/device.h"
 #include "shim/cudnn/backend/algorithm_traits.h"
 #include "shim/cudnn/backend/native_convolution.h"
 #include "shim/cudnn/backend/repacking.h"
@@ -89,7 +90,7 @@ std::vector<AlgoPerf> list_in_any_layout(const Convolution& convolution, List li
   return results;
 }
 
-// The backend's ranking, completed. If `refused` is deterministic, those that are come first.
+// The backend's ranking, completed. If `refused` is deterministic, so are they all.
 std::vector<ConvolutionAlgo> substitutes_for(const Convolution& convolution,
                                              ConvolutionAlgo refused) {
   std::vector<ConvolutionAlgo> order;
@@ -105,8 +106,8 @@ std::vector<ConvolutionAlgo> substitutes_for(const Convolution& convolution,
   }
   for (ConvolutionAlgo algo = 0; algo < algorithm_count(convolution.direction); ++algo) add(algo);
   if (is_deterministic(convolution.direction, refused)) {
-    std::stable_partition(order.begin(), order.end(), [&](ConvolutionAlgo algo) {
-      return is_deterministic(convolution.direction, algo);
+    std::erase_if(order, [&](ConvolutionAlgo algo) {
+      return !is_deterministic(convolution.direction, algo);
     });
   }
   return order;
@@ -123,12 +124,6 @@ void report_substitution(Direction direction, ConvolutionAlgo asked, Convolution
   substitutions::count(direction, asked, used);
   log::say(log::Level::kDebug, "convolution algorithm ", asked, " was refused as asked; ran ",
            used);
-  if (is_deterministic(direction, asked) && !is_deterministic(direction, used)) {
-    static constinit log::SayOnce say;
-    say(log::Level::kWarn,
-        "no deterministic convolution algorithm fits the program's workspace; results are right, "
-        "but their last bits may vary between runs. More workspace would cure it");
-  }
 }
 
 bool deserves_substitute(const Convolution& convolution, ConvolutionAlgo algo) {
@@ -157,8 +152,8 @@ bool size_substitute(const Convolution& convolution, ConvolutionAlgo algo, size_
 }
 
 // A refusal if nothing runs.
-Status run_substitute(const Convolution& convolution, ConvolutionAlgo algo,
-                      const Operands& operands) {
+Status run_within_workspace(const Convolution& convolution, ConvolutionAlgo algo,
+                            const Operands& operands) {
   for (const ConvolutionAlgo substitute : substitutes_for(convolution, algo)) {
     Status status{};
     const auto runs = [&](const Convolution& variant) {
@@ -172,6 +167,19 @@ Status run_substitute(const Convolution& convolution, ConvolutionAlgo algo,
     return status;
   }
   return Status::kNotSupported;
+}
+
+// The host sized its workspace for the old library. If no substitute fits, one gets memory of ours.
+Status run_substitute(const Convolution& convolution, ConvolutionAlgo algo, Operands operands) {
+  const Status status = run_within_workspace(convolution, algo, operands);
+  size_t bytes = 0;
+  if (!is_refusal(status) || !size_substitute(convolution, algo, bytes) ||
+      bytes <= operands.workspace_bytes)
+    return status;
+  const StreamScratch workspace(stream_of(convolution.handle), bytes);
+  operands.workspace = workspace.at(0);
+  operands.workspace_bytes = bytes;
+  return run_within_workspace(convolution, algo, operands);
 }
 
 }  // namespace
@@ -202,7 +210,8 @@ Status hub::convolve(const Convolution& convolution, ConvolutionAlgo algo,
   if (as_asked == Status::kNotSupported) {
     static constinit log::SayOnce say;
     say(log::Level::kWarn,
-        "the backend has no algorithm for a convolution, whose output is left unwritten. "
+        "the backend has no algorithm for a convolution, or no deterministic one where the program "
+        "chose such, so its output is left unwritten. "
         "CUDNN_SHIM_LOG=trace shows the call; another cuDNN in CUDNN_SHIM_BACKEND may run it");
   }
   return as_asked;

@@ -26,17 +26,38 @@ TEST(Substitution, StaysWithinAWorkspaceSizedForTheOldLibrary) {
   });
 }
 
-TEST(Substitution, KeepsDeterminismWheneverItCan) {
-  const auto log_of = [](size_t workspace, ConvolutionAlgo expected) {
-    return over_fake(9, {}, [=] {
-      ScriptedConvolution c(7, {{data_algo::kAlgo0, 0}, {data_algo::kAlgo1, 10}});
-      for (int step = 0; step < 2; ++step)
-        EXPECT_OK(c.backward_data(data_algo::kWinograd, workspace));
-      EXPECT_EQ(c.algo_run, expected);
-    });
-  };
-  EXPECT_EQ(log_of(10, data_algo::kAlgo1), "");
-  EXPECT_EQ(occurrences(log_of(9, data_algo::kAlgo0), "no deterministic"), 1U);
+TEST(Substitution, KeepsDeterminismInMemoryOfItsOwnIfNeedBe) {
+  const std::string log = over_fake(9, {}, [] {
+    ScriptedConvolution c(7, {{data_algo::kAlgo0, 0}, {data_algo::kAlgo1, 10}});
+    for (const ConvolutionAlgo asked : {data_algo::kWinograd, data_algo::kAlgo1}) {
+      for (const size_t workspace : {10, 9, 0}) {
+        EXPECT_OK(c.backward_data(asked, workspace));
+        EXPECT_EQ(c.algo_run, data_algo::kAlgo1);
+      }
+    }
+    EXPECT_EQ(fake_device_allocations(), 0);
+  });
+  EXPECT_EQ(log, "");
+}
+
+TEST(Substitution, SizesADeterministicAlgorithmHoweverHungry) {
+  over_fake(9, {}, [] {
+    constexpr size_t kHungry = size_t{1} << 30U;
+    ScriptedConvolution c(7, {{data_algo::kAlgo0, 0}, {data_algo::kFft, kHungry}});
+    size_t bytes = 0;
+    ASSERT_OK(c.host.GetConvolutionBackwardDataWorkspaceSize(c.host.handle, c.w, c.x, c.conv, c.x,
+                                                             data_algo::kAlgo1, &bytes));
+    EXPECT_EQ(bytes, kHungry);
+  });
+}
+
+TEST(Substitution, RefusesWhereNoAlgorithmIsDeterministic) {
+  const std::string log = over_fake(9, {}, [] {
+    ScriptedConvolution c(7, {{data_algo::kAlgo0, 0}});
+    EXPECT_EQ(c.backward_data(data_algo::kAlgo1, 100), Status::kNotSupported);
+    EXPECT_EQ(c.algo_run, -1);
+  });
+  EXPECT_THAT(log, HasSubstr("no deterministic one"));
 }
 
 TEST(Substitution, FallsBackFromHalfSumsToFloat) {
