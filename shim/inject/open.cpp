@@ -12,6 +12,7 @@
 #include "capability/select/advice.h"
 #include "capability/startup/judge.h"
 #include "capability/startup/mentions.h"
+#include "capability/startup/quirk_mask.h"
 #include "shim/core/process/probe.h"
 #include "shim/core/process/shims.h"
 #include "shim/core/tail_jump.h"
@@ -79,7 +80,11 @@ class Request {
       return path_of_shim(cure.shim, *name, only_if_loaded ? RTLD_NOLOAD : RTLD_LOCAL);
     if (only_if_loaded) return nullptr;
     if (!cure.file.empty()) return load_first(cure.file);
-    if (!link.file.empty()) prepare_for_plugin(link.file);
+    if (link.file.empty()) return nullptr;
+    // Global, so that the plug-in's calls bind to it before they reach the driver or the runtime.
+    if (!judge_.search().is_loaded(kMaskLibrary) && needs_quirks_mask(link.file, machine))
+      next_dlopen()((own_folder() / kMaskLibrary).c_str(), RTLD_NOW | RTLD_GLOBAL);
+    prepare_for_plugin(link.file);
     return nullptr;
   }
 
@@ -144,13 +149,14 @@ class Request {
 
   Cure cure_for(Link link, const LibraryName& name) const {
     // The shim will want to look at what it displaces, which may be healthy.
+    const bool is_ours = is_shim(link.file);
+    std::error_code error;
+    if (const Path real = std::filesystem::canonical(link.file, error); !error && !is_ours)
+      remember_folder(real.parent_path());
     const Linkage& linkage = judge_.search().linkage_of(link.requester);
     std::for_each(linkage.runpath.begin(), linkage.runpath.end(), remember_folder);
     remember_folder(link.requester.parent_path());
-    if (is_shim(link.file)) return {};
-    std::error_code error;
-    if (const Path real = std::filesystem::canonical(link.file, error); !error)
-      remember_folder(real.parent_path());
+    if (is_ours) return {};
     if (const Generation loaded = loaded_generation(name); loaded.is_known()) return {{}, loaded};
 
     const Generation generation = generation_meant(name, link);
