@@ -33,9 +33,12 @@ class Session {
   // Judges the backend again on the GPUs that are visible now, and loads all that it opens. Throws
   // Failure, having said why.
   virtual void prepare_for_gpu() = 0;
-  // The library that calls pass through to, or would. Failing that, the static copy that the shim
-  // replaced, or the generation's last release. It loads nothing.
+  // The library that calls pass through to, or would. Failing that, the copy that the shim
+  // displaced, or the generation's last release. It loads nothing.
   virtual Release shown_release() = 0;
+  // Of the static or shared copy that the program would have used without the shim, if there is
+  // one.
+  virtual std::optional<Version> displaced_version() = 0;
   virtual void report_missing(FunctionId id) = 0;
 
   // Null if there is none.

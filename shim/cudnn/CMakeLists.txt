@@ -17,5 +17,5 @@ add_shims(cudnn
   upgrade/activation.cpp upgrade/algorithm_choice.cpp upgrade/algorithm_queries.cpp
   upgrade/attention.cpp upgrade/batch_norm.cpp upgrade/callback.cpp upgrade/convolution.cpp
   upgrade/convolution_descriptor.cpp upgrade/ctc.cpp upgrade/host_convolution.cpp
-  upgrade/pooling.cpp upgrade/rnn.cpp upgrade/tensor.cpp)
+  upgrade/host_release.cpp upgrade/pooling.cpp upgrade/rnn.cpp upgrade/tensor.cpp)
 target_link_libraries(cudnn_code PUBLIC graph_plans own_kernels)

@@ -60,6 +60,14 @@ void at_end_of_context(void* key, void (*action)(Context, void*, void*)) {
                                                                                  action);
 }
 
+MemoryType memory_type_of(const void* address) {
+  int attribute = 2;  // CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+  MemoryType type{};
+  void* answer = &type;
+  check_driver(driver_with_context().cuPointerGetAttributes(1, &attribute, &answer, address));
+  return type;
+}
+
 // The default stream gives an error while any other is being captured.
 bool is_capturing(Stream stream) {
   int status = 0;

@@ -22,6 +22,9 @@ uint64_t current_context_id();
 // Has the driver call `action` with `key` when the current context is reset or destroyed.
 void at_end_of_context(void* key, void (*action)(Context context, void* key, void* unused));
 
+enum class MemoryType : unsigned { kPageable, kPinned, kDevice };  // managed memory is the device's
+MemoryType memory_type_of(const void* address);
+
 bool is_capturing(Stream stream);
 
 // While it lives, this thread may wait and allocate without spoiling a stream capture that is under

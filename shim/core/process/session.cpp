@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "capability/search/loading.h"
+#include "capability/search/python_package.h"
 #include "capability/select/selection.h"
 #include "shim/core/failure.h"
 #include "shim/core/process/descriptors.h"
 #include "shim/core/process/settings.h"
+#include "shim/core/process/shims.h"
 #include "shim/core/process/summary.h"
 #include "shim/core/process/trace.h"
 #include "support/once_map.h"
+#include "support/postponed_cancellation.h"
 
 namespace cudnn_shim {
 namespace {
@@ -22,6 +25,15 @@ const Library* library_of(const FunctionTable& table) {
 
 // By stem and generation.
 constinit OnceMap<std::pair<std::string_view, int>, const Release> replaced_releases;
+
+const Release* static_copy_of(Generation generation) {
+  return replaced_releases.peek({generation.library->stem, generation.number});
+}
+
+bool has_python_package(const Process& process) {
+  return std::any_of(process.loaded.begin(), process.loaded.end(),
+                     [](const Path& object) { return !package_around(object).empty(); });
+}
 
 }  // namespace
 
@@ -63,13 +75,34 @@ void FileSession::prepare_for_gpu() {
   is_prepared_ = true;
 }
 
+const std::optional<Displaced>& FileSession::displaced() {
+  return displaced_.get([this]() -> std::optional<Displaced> {
+    if (const Release* copy = static_copy_of(asker_.generation)) return Displaced{*copy, true};
+    const PostponedCancellation postponed;
+    return find_displaced(asker_.settings, process_around(asker_.marker), asker_.generation);
+  });
+}
+
+std::optional<Version> FileSession::displaced_version() {
+  const auto& copy = displaced();
+  return copy ? copy->release.version : std::nullopt;
+}
+
+// A Python package was built on another machine, and would refuse an older copy of this one's.
+Release FileSession::release_to_claim() {
+  if (const Release* copy = static_copy_of(asker_.generation)) return *copy;
+  // The name of a library of the toolkit says all that its hosts check.
+  if (!asker_.generation.library->is_released_apart) return {};
+  const auto& copy = displaced();
+  return copy && (copy->is_programs_own || !has_python_package(this_process())) ? copy->release
+                                                                                : Release();
+}
+
 // A library that calls pass straight through to must not be claimed to be another release.
 Release FileSession::shown_release() {
   return shown_release_.get([this] {
     const GenerationFacts facts = asker_.generation.facts();
-    const Release* replaced =
-        replaced_releases.peek({asker_.generation.library->stem, asker_.generation.number});
-    Release shown = replaced != nullptr ? *replaced : Release();
+    Release shown = release_to_claim();
     if (const auto own = foresee_own_generation(asker_, shown.version.value_or(facts.last_release)))
       shown = {own->version, own->cuda};
     return Release{shown.version.value_or(facts.last_release),

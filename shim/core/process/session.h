@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capability/search/displaced.h"
 #include "shim/core/process/choice.h"
 #include "support/once.h"
 
@@ -16,6 +17,7 @@ class FileSession final : public Session {
   const Choice* choice_so_far() const override;
   void prepare_for_gpu() override;
   Release shown_release() override;
+  std::optional<Version> displaced_version() override;
   void report_missing(FunctionId id) override;
   void* driver_library() override;
   void* shared_object(std::string_view name, const void* owner,
@@ -28,9 +30,12 @@ class FileSession final : public Session {
  private:
   const Backend& backend() const { return *choice_so_far()->backend; }
   void require_fitting_gpu() const;
+  const std::optional<Displaced>& displaced();
+  Release release_to_claim();
 
   Asker asker_;
   std::atomic<bool> is_prepared_{false};
+  Once<const std::optional<Displaced>> displaced_;
   Once<const Release> shown_release_;
 };
 

@@ -1,5 +1,7 @@
 #include "shim/cudnn/hub/descriptors.h"
 
+#include <climits>
+
 namespace cudnn_shim::cudnn {
 
 size_t bytes_of(TensorDescriptor tensor) {
@@ -25,6 +27,7 @@ TensorShape TensorShape::packed(DataType type, int rank, const Dimensions& dims)
   TensorShape shape{type, rank, dims, {}};
   size_t stride = 1;
   for (int axis = rank - 1; axis >= 0; --axis) {
+    require(stride <= INT_MAX, Status::kNotSupported);
     shape.strides[axis] = static_cast<int>(stride);
     stride *= static_cast<size_t>(dims[axis]);
   }

@@ -77,9 +77,8 @@ Status upgrade::infer_from_inverse_deviation(Handle handle, BatchNormMode mode, 
                                                  unit_variance, 0);
 }
 
-// Before 4.0.5 one pair of factors served both gradients. Nothing in a call tells the two forms
-// apart, so the reported version does. In the short form each later pointer arrives two places
-// early.
+// Before 4.0.5 one pair of factors served both gradients. In that short form each later pointer
+// arrives two places early, which puts a gradient in device memory where `parameters` should be.
 Status upgrade::batch_norm_backward_by_release(Handle handle, BatchNormMode mode, const void* alpha,
                                                const void* beta, const void* parameter_alpha,
                                                const void* parameter_beta, TensorDescriptor x_desc,
@@ -88,7 +87,7 @@ Status upgrade::batch_norm_backward_by_release(Handle handle, BatchNormMode mode
                                                TensorDescriptor parameters, const void* scale,
                                                void* dscale, void* dbias, double epsilon,
                                                const void* saved_mean, const void* saved_inverse) {
-  if (reported_version() >= Version{4, 0, 5}) {
+  if (memory_type_of(parameters) != MemoryType::kDevice) {
     return hub::BatchNormalizationBackward(
         handle, mode, alpha, beta, parameter_alpha, parameter_beta, x_desc, x, dy_desc, dy, dx_desc,
         dx, parameters, scale, dscale, dbias, epsilon, saved_mean, saved_inverse);

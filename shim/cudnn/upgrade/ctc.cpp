@@ -1,14 +1,22 @@
 // The CTC loss of generation 7, which is in float only, and whose gradient changed its meaning.
 #include "shim/cudnn/hub/descriptors.h"
-#include "support/log.h"
+#include "shim/cudnn/upgrade/host_release.h"
 
 namespace cudnn_shim::cudnn {
 namespace {
 
-constexpr Version kFirstWithNewGradient{7, 6};
+// Only a program that was built for 7.6 can say how its inputs are normalized. This is set when one
+// says that they are not, which the older setter leaves in a descriptor too.
+constinit std::atomic<bool> has_asked_for_no_softmax{false};
 
-// Only a program that was built for 7.6 can say how its inputs are normalized.
-constinit std::atomic<bool> is_known_to_be_of_76{false};
+bool needs_old_gradient(CtcLossDescriptor loss) {
+  DataType type{};
+  LossNormalizationMode normalization{};
+  NanPropagation nan{};
+  check(hub::GetCTCLossDescriptorEx(loss, &type, &normalization, &nan));
+  return normalization == LossNormalizationMode{} && !has_asked_for_no_softmax &&
+         expects_ctc_gradient_before_softmax();
+}
 
 // Turns a gradient by the probabilities into that by the inputs of the softmax that made them.
 Status pass_back_through_softmax(Handle handle, TensorDescriptor probabilities_desc,
@@ -47,7 +55,7 @@ Status upgrade::set_ctc_loss_ex(CtcLossDescriptor loss, DataType type,
                                 LossNormalizationMode normalization, NanPropagation nan) {
   require(loss != nullptr);
   require(type == DataType::kFloat, Status::kNotSupported);
-  is_known_to_be_of_76 = true;
+  if (normalization == LossNormalizationMode{}) has_asked_for_no_softmax = true;
   return hub::SetCTCLossDescriptorEx(loss, type, normalization, nan);
 }
 
@@ -56,20 +64,13 @@ Status upgrade::ctc_loss(Handle handle, TensorDescriptor probabilities_desc,
                          const int* input_lengths, void* costs, TensorDescriptor gradients_desc,
                          const void* gradients, CtcLossAlgo algo, CtcLossDescriptor loss,
                          void* workspace, size_t workspace_bytes) {
+  const bool is_converted = gradients != nullptr && needs_old_gradient(loss);
   check(hub::CTCLoss(handle, probabilities_desc, probabilities, labels, label_lengths,
                      input_lengths, costs, gradients_desc, gradients, algo, loss, workspace,
                      workspace_bytes));
-  if (gradients == nullptr || is_known_to_be_of_76) return Status::kSuccess;
-  if (reported_version() < kFirstWithNewGradient)
-    return pass_back_through_softmax(handle, probabilities_desc, probabilities, gradients_desc,
-                                     const_cast<void*>(gradients));
-  if (!settings().report_version) {
-    static constinit log::SayOnce say;
-    say(log::Level::kWarn,
-        "cuDNN 7.6 changed the meaning of the CTC gradient, and this program gets the new one. Set "
-        "CUDNN_SHIM_REPORT_VERSION to the release that it was built for, such as 7.4.2 or 7.6.5");
-  }
-  return Status::kSuccess;
+  if (!is_converted) return Status::kSuccess;
+  return pass_back_through_softmax(handle, probabilities_desc, probabilities, gradients_desc,
+                                   const_cast<void*>(gradients));
 }
 
 }  // namespace cudnn_shim::cudnn

@@ -2,6 +2,8 @@
 
 #include "shim/cudnn/hub/descriptors.h"
 #include "shim/cudnn/hub/precision.h"
+#include "shim/cudnn/upgrade/host_release.h"
+#include "support/log.h"
 
 namespace cudnn_shim::cudnn {
 namespace {
@@ -18,11 +20,22 @@ Status set(Handle handle, RnnDescriptor rnn, int hidden_size, int layers, Dropou
 
 // Before 7.1 a piece of the weights was a column, and hosts take its size from the first dimension.
 Status describe_as_of_old(FilterDescriptor piece) {
-  if (reported_version() >= Version{7, 1}) return Status::kSuccess;
+  if (!expects_rnn_weights_as_columns()) return Status::kSuccess;
   const FilterShape shape = FilterShape::of(piece);
   if (shape.rank != 3) return Status::kSuccess;  // the network has no such piece
   const int column[] = {shape.dims[0] * shape.dims[1] * shape.dims[2], 1, 1};
   return hub::SetFilterNdDescriptor(piece, shape.type, shape.format, 3, column);
+}
+
+// The release candidate 5.0.4 has one more argument in its setter, so its count of layers arrives
+// in the place of the dropout descriptor. All its other RNN calls differ too.
+void refuse_release_candidate(DropoutDescriptor dropout) {
+  constexpr std::uintptr_t kLowestAddress = 4096;
+  if (dropout == nullptr || reinterpret_cast<std::uintptr_t>(dropout) >= kLowestAddress) return;
+  log::say_once(log::Level::kError,
+                "the program calls cudnnSetRNNDescriptor as the release candidate cuDNN 5.0.4 "
+                "declared it, whose RNN calls are not served; rebuild it with 5.0.5 or later");
+  throw Failure(Fault::kNotSupported);
 }
 
 }  // namespace
@@ -56,6 +69,7 @@ Status upgrade::set_rnn_without_algorithm(RnnDescriptor rnn, int hidden_size, in
                                           DropoutDescriptor dropout, RnnInputMode input_mode,
                                           RnnDirection direction, RnnCell cell,
                                           DataType compute_type) {
+  if (kHostGeneration == 5) refuse_release_candidate(dropout);
   return set(nullptr, rnn, hidden_size, layers, dropout, input_mode, direction, cell,
              RnnAlgo::kStandard, compute_type);
 }

@@ -47,16 +47,8 @@ OwnedRnnData Sequences::describe() const {
 }
 
 DeviceLengths::DeviceLengths(Handle handle, const std::vector<int>& lengths) {
-  if (loaded_backend().candidate().version >= Version{8, 9, 7}) return;
-  memory_.emplace(stream_of(handle), lengths.size() * sizeof(int));
-  // A fill for each run of equal lengths. Unlike a copy, it neither waits for the stream nor reads
-  // host memory after the call has returned.
-  for (auto run = lengths.begin(); run != lengths.end();) {
-    const auto end = std::find_if(run, lengths.end(), [run](int length) { return length != *run; });
-    memory_->fill_words(static_cast<size_t>(run - lengths.begin()), static_cast<size_t>(end - run),
-                        static_cast<unsigned>(*run));
-    run = end;
-  }
+  if (loaded_backend().candidate().version < Version{8, 9, 7})
+    memory_.emplace(stream_of(handle), lengths);
 }
 
 }  // namespace cudnn_shim::cudnn

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "shim/core/front/device.h"
 #include "shim/cudnn/backend/rnn/descriptor.h"
+#include "shim/cudnn/hub/device_integers.h"
 
 namespace cudnn_shim::cudnn {
 
@@ -34,10 +34,10 @@ class DeviceLengths {
  public:
   DeviceLengths(Handle handle, const std::vector<int>& lengths);
 
-  const int* get() const { return memory_ ? static_cast<const int*>(memory_->at(0)) : nullptr; }
+  const int* get() const { return memory_ ? memory_->get() : nullptr; }
 
  private:
-  std::optional<StreamScratch> memory_;
+  std::optional<DeviceIntegers> memory_;
 };
 
 }  // namespace cudnn_shim::cudnn

@@ -71,14 +71,14 @@ class Attention {
     return math;
   }
 
-  void expect_right() {
+  void expect_right(bool has_lengths_on_host = false) {
     const auto random = [this] { return host_.random_tensor({kSteps, kWidth, 1}); };
     const Tensor x = random(), y = random(), dy = random(), dq = random(), dk = random(),
                  dv = random();
     const Tensor dw = host_.upload(Array(weights_.layout.dims));
     const Dims low(kSteps, 0);
     const Dims high(kSteps, kSteps);
-    const int* lengths = host_.upload_integers({kSteps});
+    const int* lengths = has_lengths_on_host ? &kSteps : host_.upload_integers({kSteps});
     SeqDataDescriptor s = sequence_;
     ASSERT_OK(host_.MultiHeadAttnForward(host_.handle, attention_, -1, low.data(), high.data(),
                                          lengths, lengths, s, x.data, nullptr, s, x.data, s, x.data,
@@ -145,6 +145,10 @@ TEST_F(GpuAttention, IsRightInTrueFloatWithItsGradients) {
     of_7.expect_right();
     Attention(8).expect_right();
   });
+}
+
+TEST_F(GpuAttention, TakesLengthsInHostMemoryFromGeneration7) {
+  on_gpu({}, [] { Attention(7).expect_right(true); });
 }
 
 }  // namespace

@@ -108,8 +108,8 @@ TEST_P(BatchNormOf4, MultipliesByTheRunningBufferInInference) {
   });
 }
 
-TEST_P(BatchNormOf4, HasTheShortBackwardCallBefore405) {
-  on_device({{"CUDNN_SHIM_REPORT_VERSION", "4.0.4"}}, [] {
+TEST_P(BatchNormOf4, RecognizesTheShortBackwardCallOfBefore405) {
+  on_device({{"FAKE_CUDA_DETAILED", "1"}}, [] {
     Host host(4);
     const Layer l(host, BatchNormMode::kSpatial);
     ASSERT_OK(l.train(host, 1, true));

@@ -3,6 +3,7 @@
 
 #include "tests/harness/devices.h"
 #include "tests/harness/host.h"
+#include "tests/shim/cudnn/old_copies.h"
 
 namespace cudnn_shim::test::ctc {
 namespace {
@@ -50,12 +51,15 @@ Array slopes_at(const Array& inputs, ToProbabilities to_probabilities) {
 }
 
 // Returns the log.
-std::string expect_gradient(const Variables& variables, bool is_before_softmax) {
+std::string expect_gradient(
+    const Variables& variables, bool is_before_softmax,
+    const std::function<void()>& load_program = [] {}) {
   return in_child(variables, [=] {
     Host host(7);
+    load_program();
     Array activations = host.random(kDims, -2, 2);
     // A trained network is certain enough for a probability to be zero.
-    if (is_before_softmax) activations[2] = -200;
+    if (is_before_softmax) activations[2] = activations[kSymbols * 2 + 2] = -200;
     const Array probabilities = normalized(activations);
     const Tensor input = host.upload(probabilities);
     CtcLossDescriptor loss = host.create(&Client::CreateCTCLossDescriptor);
@@ -91,11 +95,26 @@ using GpuCtc = GpuTest;
 
 TEST_F(GpuCtc, HasTheGradientOfTheReportedRelease) {
   Variables variables = over_any_9();
-  EXPECT_THAT(expect_gradient(variables, false), HasSubstr("CUDNN_SHIM_REPORT_VERSION"));
   variables["CUDNN_SHIM_REPORT_VERSION"] = "7.6.0";
   EXPECT_EQ(expect_gradient(variables, false), "");
   variables["CUDNN_SHIM_REPORT_VERSION"] = "7.5.1";
   EXPECT_EQ(expect_gradient(variables, true), "");
+}
+
+TEST_F(GpuCtc, HasTheGradientOfTheDisplacedRelease) {
+  const ScratchFolder scratch;
+  for (const int release : {7402, 7605}) {
+    const auto load = [&] { load_plugin_bringing(scratch.path(), release); };
+    EXPECT_EQ(expect_gradient(over_any_9(), release < 7600, load), "");
+  }
+}
+
+TEST_F(GpuCtc, HasTheOlderGradientForPytorch12WhateverIsReported) {
+  const ScratchFolder scratch;
+  Variables variables = over_any_9();
+  variables["CUDNN_SHIM_REPORT_VERSION"] = "7.6.2";
+  const auto load = [&] { load_pytorch(scratch.path() / "libtorch.so", false); };
+  EXPECT_EQ(expect_gradient(variables, true, load), "");
 }
 
 }  // namespace
