@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(cudnn-shim VERSION 0.1.0 LANGUAGES CXX)
+project(cudnn-shim VERSION 0.2.0 LANGUAGES CXX)
 
 option(CUDNN_SHIM_WERROR "Treat compiler warnings as errors" OFF)
 option(CUDNN_SHIM_TESTS "Build the tests, their fakes and the CPU stand-in" ON)

@@ -1,7 +1,7 @@
 # rattler-build build --recipe packaging/conda --channel conda-forge --output-dir DIR
 package:
   name: cudnn-shim
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ../..
