@@ -74,6 +74,7 @@ struct BundleOptions {
   bool dry_run = false;
   bool undo = false;
   bool with_backends = false;
+  bool keep_path = false;
   std::vector<std::string> programs;
   std::vector<Generation> generations;
   Imagined imagined;

@@ -132,6 +132,10 @@ class CommandLine {
     bundle.add_flag("--dry-run", bundle_.dry_run, "Only list the changes");
     bundle.add_flag("--with-backends", bundle_.with_backends,
                     "Also copy the chosen NVIDIA libraries in, for a machine that has none");
+    bundle.add_flag(
+        "--keep-path", bundle_.keep_path,
+        "Record the folder's absolute path, for a program with capabilities or a python "
+        "that is copied elsewhere");
     bundle.add_flag("--undo", bundle_.undo, "Restore the folder");
     bundle
         .add_option("--program", bundle_.programs,

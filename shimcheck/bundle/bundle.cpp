@@ -3,7 +3,8 @@
 #include <iostream>
 
 #include "shimcheck/bundle/plan.h"
-#include "shimcheck/bundle/programs.h"
+#include "shimcheck/bundle/settings_files.h"
+#include "shimcheck/bundle/traces.h"
 #include "shimcheck/report.h"
 #include "shimcheck/scan/conclusion.h"
 #include "shimcheck/terminal.h"
@@ -11,58 +12,57 @@
 namespace cudnn_shim::shimcheck {
 namespace {
 
-// What was asked before stays, unless it is asked anew.
-Manifest request_for(const Invocation& invocation, const BundleOptions& options,
-                     const std::optional<Manifest>& earlier) {
-  Manifest request;
-  if (earlier)
-    request = {
-        earlier->settings, earlier->programs, earlier->generations, earlier->with_backends, {}, {}};
-  for (const auto& [variable, value] : invocation.flags)
-    request.settings[variable] = invocation.settings.standalone_value(variable, value);
-  request.with_backends = request.with_backends || options.with_backends;
-  if (!options.programs.empty()) request.programs = options.programs;
-  if (!options.generations.empty()) request.generations = options.generations;
-  return request;
+namespace fs = std::filesystem;
+
+bool is_of_this_release(const Manifest::File& file) {
+  const Path library = library_root() / file.source;
+  return file.source.empty() || has_digest(library, file.digest) ||
+         (is_regular_file(library) && labelled(library, file.path).digest() == file.digest);
+}
+
+// A copy of an interpreter that has been removed is all that is left of it.
+bool has_outdated_interpreter(const Path& root, const Manifest::File& file) {
+  if (file.interpreter.empty()) return false;
+  std::error_code error;
+  const Path link = fs::read_symlink(root / file.original, error);
+  const Path target = fs::canonical((root / file.path).parent_path() / link, error);
+  return !link.empty() && !error && !has_digest(target, file.interpreter);
+}
+
+bool lists(const Manifest& manifest, const Manifest::File& file) {
+  return std::any_of(manifest.files.begin(), manifest.files.end(), [&file](const auto& listed) {
+    return listed.path == file.path && listed.digest == file.digest;
+  });
 }
 
 // `fresh` was planned for the folder as it is, bundle and all.
 bool is_current(const ConfinedFolder& folder, const Manifest& manifest, const Manifest& fresh) {
-  const auto is_this_release = [](const Manifest::File& file) {
-    const Path library = library_root() / file.source;
-    return file.source.empty() || has_digest(library, file.digest) ||
-           (is_regular_file(library) && labelled(library, file.path).digest() == file.digest);
+  const auto asked_of = [](const Manifest& of) {
+    return std::tie(of.release, of.settings, of.programs, of.generations, of.with_backends,
+                    of.kept_path);
   };
-  const auto is_done = [&manifest](const Manifest::File& file) {
-    return std::any_of(manifest.files.begin(), manifest.files.end(),
-                       [&file](const Manifest::File& done) {
-                         return done.path == file.path && done.digest == file.digest;
-                       });
+  const auto stays = [&](const Manifest::File& file) {
+    return is_of_this_release(file) && !has_outdated_interpreter(folder.root(), file) &&
+           (!is_carried_backend(file.path) || lists(fresh, file));
   };
-  return manifest.settings == fresh.settings && manifest.programs == fresh.programs &&
-         manifest.generations == fresh.generations &&
-         manifest.with_backends == fresh.with_backends && is_whole(folder, manifest) &&
-         std::all_of(manifest.files.begin(), manifest.files.end(), is_this_release) &&
+  const auto is_done = [&manifest](const Manifest::File& file) { return lists(manifest, file); };
+  return asked_of(manifest) == asked_of(fresh) && is_whole(folder, manifest) &&
+         std::all_of(manifest.files.begin(), manifest.files.end(), stays) &&
          std::all_of(fresh.files.begin(), fresh.files.end(), is_done);
 }
 
 // Two bundles must never own one file.
+[[noreturn]] void refuse_as_part_of(const Path& root, const Path& outer) {
+  throw UsageError(concat(root, " is a part of the bundle in ", outer, "; give that folder"));
+}
+
 void refuse_part_of_bundle(const Path& root) {
   const Path outer = bundle_around(root);
   if (outer.empty() || is_bundled(root)) return;
   const std::string start = (root.lexically_relative(outer) / "").string();
   for (const Manifest::File& file : Manifest::parse(start_of_text(outer / manifest_path())).files) {
-    if (file.path.string().starts_with(start))
-      throw UsageError(concat(root, " is a part of the bundle in ", outer, "; give that folder"));
+    if (file.path.string().starts_with(start)) refuse_as_part_of(root, outer);
   }
-}
-
-// This machine may have no others to copy.
-Manifest keeping_backends(Manifest manifest) {
-  std::erase_if(manifest.files, [](const Manifest::File& file) {
-    return file.path.parent_path() == backends_folder();
-  });
-  return manifest;
 }
 
 struct Result {
@@ -77,43 +77,97 @@ class Bundler {
       : invocation_(invocation), options_(options), folder_(root), report_(report) {}
 
   Result run(const Machine& machine) {
-    const std::optional<Manifest> earlier = read_manifest(folder_);
-    if (options_.undo) return undo_all(earlier);
     const Path& root = folder_.root();
-    const Manifest request = request_for(invocation_, options_, earlier);
-    check_named_programs(root, options_.programs);
-    // Whatever is wrong with the request shows here, while the earlier bundle is still in place.
-    Plan plan = plan_bundle(root, request, invocation_, machine);
-    if (earlier && is_current(folder_, *earlier, plan.manifest))
-      return judged(machine, "The folder is bundled already, so nothing was changed");
-    if (earlier && options_.dry_run)
-      return {true, "The folder's bundle is unfinished or out of date, and would be made anew"};
-    if (earlier) {
-      take_out(keeping_backends(*earlier));
-      plan = plan_bundle(root, request, invocation_, machine);
+    const std::optional<Manifest> earlier = read_manifest(folder_);
+    if (const auto trace = earlier ? std::nullopt : trace_in(root))
+      return {false, concat(*trace, " belongs to a bundle, but ", manifest_path(),
+                            " is missing, so nothing was changed. ", kLostBundleAdvice)};
+    if (options_.undo) return undo_all(earlier);
+    const Request request = request_for(root, invocation_, options_, earlier);
+    if (!earlier) return make(request, {}, machine);
+    const bool has_flags = edits_agree_with_flags(root, request);
+    if (!was_interrupted(folder_, *earlier)) {
+      // Whatever is wrong with the request shows here, while the earlier bundle is still in place.
+      const Plan lacking = plan_bundle(root, request, {.is_in_place = true}, machine);
+      if (has_flags && is_current(folder_, *earlier, lacking.manifest))
+        return judged(machine, "The folder is bundled already, so nothing was changed");
+      if (!options_.dry_run) check_access_for_renewal(*earlier, lacking);
     }
+    if (options_.dry_run)
+      return {true, "The folder's bundle is unfinished or out of date, and would be made anew"};
+    return make(request, take_out_for_renewal(request), machine);
+  }
+
+ private:
+  // A component that was copied within a bundle has that bundle's folder above it.
+  static std::optional<Path> trace_in(const Path& root) {
+    auto trace = trace_of_bundle(root);
+    if (trace && !bundle_around(root).empty()) refuse_as_part_of(root, bundle_around(root));
+    return trace;
+  }
+
+  void check_access_for_renewal(const Manifest& earlier, const Plan& lacking) const {
+    for (const Manifest::File& file : earlier.files) {
+      if (!file.original.empty() && is_plain_file(folder_.root() / file.original))
+        check_access(folder_, file.path, Access::required_of(folder_.root() / file.original));
+    }
+    for (std::size_t i = 0; i < lacking.writings.size(); ++i) {
+      const Path& path = lacking.manifest.files[i].path;
+      if (lacking.writings[i].access.is_required && !earlier.has(path))
+        check_access(folder_, path, lacking.writings[i].access);
+    }
+  }
+
+  // The user's edits stay, and so do the backends, since this machine may have no others to copy.
+  Remains take_out_for_renewal(const Request& request) {
+    const Path& root = folder_.root();
+    for (const std::string& folder : unnamed_search_folders(root, request))
+      report_["notes"].push_back(concat("The bundle no longer searches ", folder,
+                                        ". To keep that folder, add --search ",
+                                        shell_word(folder)));
+    finish_backends(folder_, *request.earlier);
+    const std::vector<Path> edited = edited_settings_files(root, request);
+    Remains remains{.left_over = {edited.begin(), edited.end()}};
+    for (const Manifest::File& file : request.earlier->files) {
+      if (is_carried_backend(file.path) && folder_.has(file.path))
+        remains.left_over.insert(file.path);
+    }
+    take_out(*request.earlier, remains.left_over);
+    return remains;
+  }
+
+  Result make(const Request& request, const Remains& remains, const Machine& machine) {
+    const Plan plan = plan_bundle(folder_.root(), request, remains, machine);
     for (const std::string& note : plan.notes) report_["notes"].push_back(note);
-    if (plan.manifest.files.empty())
-      return judged(machine, earlier
-                                 ? "Nothing in the folder needs the shim any more"
-                                 : "Nothing in the folder needs the shim, so nothing was changed");
+    std::set<Path> staying;
+    for (std::size_t i = 0; i < plan.writings.size(); ++i) {
+      if (plan.writings[i].is_there) staying.insert(plan.manifest.files[i].path);
+    }
+    if (request.earlier && staying != remains.left_over) take_out(*request.earlier, staying);
+    if (plan.manifest.files.empty()) {
+      if (!request.earlier)
+        return judged(machine, "Nothing in the folder needs the shim, so nothing was changed");
+      remove_manifest(folder_);
+      return judged(machine, "Nothing in the folder needs the shim any more");
+    }
     list(plan.manifest, "replace", "add");
     if (options_.dry_run) return judged(machine, kDryRun);
     try {
       apply(folder_, plan);
     } catch (const std::runtime_error&) {
-      take_out(earlier ? keeping_backends(plan.manifest) : plan.manifest);
+      take_out(plan.manifest, staying);
+      if (!request.earlier) remove_manifest(folder_);
       throw;
     }
     return judged(machine, concat("Start the application as before. To take the shim out: ",
-                                  invocation_.self, " bundle --undo ", shell_word(root)));
+                                  invocation_.self, " bundle --undo ", shell_word(folder_.root())));
   }
 
- private:
   Result undo_all(const std::optional<Manifest>& earlier) {
     if (earlier) list(*earlier, "restore", "remove");
     if (options_.dry_run) return {true, kDryRun};
-    const std::vector<Path> stuck = take_out(earlier.value_or(Manifest()));
+    const std::vector<Path> stuck = take_out(earlier.value_or(Manifest()), {});
+    remove_manifest(folder_);
     if (!stuck.empty())
       return {false, concat("The originals of these files are no longer in ", kBundleFolder,
                             ", so the shim's stay in their place. Reinstall them: ",
@@ -163,8 +217,8 @@ class Bundler {
     }
   }
 
-  std::vector<Path> take_out(const Manifest& manifest) {
-    Undone undone = undo(folder_, manifest);
+  std::vector<Path> take_out(const Manifest& manifest, const std::set<Path>& spared) {
+    Undone undone = undo(folder_, manifest, spared);
     for (const std::string& note : undone.notes) report_["notes"].push_back(note);
     return std::move(undone.stuck);
   }

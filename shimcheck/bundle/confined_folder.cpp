@@ -16,20 +16,7 @@ namespace {
 
 constexpr int kFolderFlags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 
-// Whatever our umask. Only root can give a file away, and others can still set its group.
-void grant(int file, const Access& access) {
-  if (fchown(file, access.owner, access.group) != 0) std::ignore = fchown(file, -1, access.group);
-  fchmod(file, access.mode);
-}
-
 }  // namespace
-
-Access Access::of(const Path& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return {0755, geteuid(), getegid()};
-  return {status.st_mode & (S_ISDIR(status.st_mode) ? 07777U : 0777U), status.st_uid,
-          status.st_gid};
-}
 
 ConfinedFolder::ConfinedFolder(const Path& root)
     : root_(root), descriptor_(open(root.c_str(), kFolderFlags)) {
@@ -77,10 +64,12 @@ void ConfinedFolder::make_folder(const Path& path, const Access& access) const {
   if (mkdirat(parent.get(), path.filename().c_str(), 0700) != 0 && errno != EEXIST)
     fail("make", path);
   const FileDescriptor folder(openat(parent.get(), path.filename().c_str(), kFolderFlags));
-  grant(folder.get(), {access.mode | S_IRWXU, access.owner, access.group});
+  Access{access.mode | S_IRWXU, access.owner, access.group, access.attributes}.give_to(
+      folder.get());
 }
 
-void ConfinedFolder::create(const Path& path, const Content& content, const Access& access) const {
+std::string ConfinedFolder::create(const Path& path, const Content& content,
+                                   const Access& access) const {
   const FileDescriptor file(openat(parent_of(path).get(), path.filename().c_str(),
                                    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (file.get() < 0) fail("create", path);
@@ -91,8 +80,15 @@ void ConfinedFolder::create(const Path& path, const Content& content, const Acce
       piece.remove_prefix(static_cast<std::size_t>(written));
     }
   });
-  grant(file.get(), access);
+  std::string lacking = access.give_to(file.get());
   if (fsync(file.get()) != 0) fail("write", path);
+  return lacking;
+}
+
+void ConfinedFolder::add_access(const Path& path, const Access& access) const {
+  const FileDescriptor file(openat(parent_of(path).get(), path.filename().c_str(),
+                                   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (file.get() >= 0) access.add_to(file.get());
 }
 
 void ConfinedFolder::rename(const Path& from, const Path& to) const {

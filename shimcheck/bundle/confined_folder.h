@@ -1,21 +1,10 @@
 // Changes files below one folder and nowhere else: no step follows a link.
 #pragma once
 
-#include <sys/types.h>
-
+#include "shimcheck/bundle/access.h"
 #include "shimcheck/bundle/content.h"
 
 namespace cudnn_shim::shimcheck {
-
-// Who may use a file or folder.
-struct Access {
-  unsigned mode = 0;
-  uid_t owner = 0;
-  gid_t group = 0;
-
-  // Links are followed. Those of a new library of ours, if there is no such file.
-  static Access of(const Path& path);
-};
 
 // Paths are relative. Everything here throws std::system_error, whose text names the file.
 class ConfinedFolder {
@@ -29,8 +18,10 @@ class ConfinedFolder {
   bool has(const Path& path) const;
 
   void make_folder(const Path& path, const Access& access) const;
-  // A new file, on disk when this returns.
-  void create(const Path& path, const Content& content, const Access& access) const;
+  // A new file, on disk when this returns. Gives what it lacks of `access`, as Access::give_to.
+  std::string create(const Path& path, const Content& content, const Access& access) const;
+  // As far as we are allowed to.
+  void add_access(const Path& path, const Access& access) const;
   // Replaces what is at `to` in one step, and is on disk when this returns.
   void rename(const Path& from, const Path& to) const;
   // These two do nothing if it is absent.

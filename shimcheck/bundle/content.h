@@ -19,11 +19,17 @@ struct Content {
   std::string digest() const;
 };
 
+// A regular file, and no link to one.
+bool is_plain_file(const Path& file);
+
 // Without reading it, if its size already tells.
 bool has_digest(const Path& file, const std::string& digest);
 
-// False unless both are regular files that can be read.
+// False unless both are plain files that can be read.
 bool have_same_bytes(const Path& one, const Path& other);
+// In a stretch of each. Throws BadFile.
+bool have_same_bytes(const BinaryFile& one, std::uint64_t start, const BinaryFile& other,
+                     std::uint64_t other_start, std::uint64_t size);
 
 // A library of ours with the name of its place at its end, where the loader does not look. This
 // gives it a digest of its own, so a copy that the user makes of it leads to the right original.

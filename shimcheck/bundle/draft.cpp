@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "shimcheck/bundle/programs.h"
-#include "shimcheck/bundle/texts.h"
 #include "shimcheck/commands.h"
 #include "shimcheck/layout.h"
-#include "support/settings_file.h"
+#include "support/text.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -16,12 +15,6 @@ namespace fs = std::filesystem;
 bool is_present(const Path& file) { return fs::exists(fs::symlink_status(file)); }
 
 }  // namespace
-
-bool Draft::has(const Path& path) const {
-  const auto& files = plan_.manifest.files;
-  return std::any_of(files.begin(), files.end(),
-                     [&path](const Manifest::File& file) { return file.path == path; });
-}
 
 void Draft::need_folder(const Path& path) {
   auto& folders = plan_.manifest.folders;
@@ -35,27 +28,32 @@ void Draft::need_folder(const Path& path) {
 // Whoever could use the file that was there, or else its folder, can use the new one.
 Access Draft::access_for(const Path& path, bool is_code) const {
   const bool is_own = is_in_bundle_folder(path);
-  const bool has_forerunner =
-      !is_own && path_inside(root_, fs::weakly_canonical(root_ / path)) && fs::exists(root_ / path);
-  Access access = Access::of(has_forerunner ? root_ / path
-                             : is_own       ? root_
-                                            : root_ / path.parent_path());
-  if (!has_forerunner) access.mode = is_code ? 0755 : 0644;
-  return access;
+  if (!is_own && is_plain_file(root_ / path)) return Access::required_of(root_ / path);
+  if (!is_own && path_inside(root_, fs::weakly_canonical(root_ / path)) && fs::exists(root_ / path))
+    return Access::of(root_ / path);
+  const Access folder = Access::of(is_own ? root_ : root_ / path.parent_path());
+  return {is_code ? 0755U : 0644U, folder.owner, folder.group};
 }
 
 void Draft::put(const Path& path, Content content, bool is_code, const Path& source,
                 Path original) {
   if (has(path)) return;
-  if (original.empty() && is_present(root_ / path))
+  if (original.empty() && is_present(root_ / path) && !is_left_over(path))
     original = Path(kBundleFolder) / "originals" / path;
-  if (!original.empty() && is_present(root_ / original) && !is_bundled(root_))
+  if (!original.empty() && is_present(root_ / original) && !remains_.is_in_place)
     throw UsageError(concat(root_ / original, " is in the way; move it elsewhere"));
   for (const Path& file : {path, original}) {
     if (file.has_parent_path()) need_folder(file.parent_path());
   }
-  plan_.manifest.files.push_back({path, original, content.digest(), source});
+  const bool is_copy_of_target = content.start == root_ / path && fs::is_symlink(root_ / path);
+  plan_.manifest.files.push_back({path, original, content.digest(), source,
+                                  is_copy_of_target ? Content{content.start}.digest() : ""});
   plan_.writings.push_back({std::move(content), access_for(path, is_code)});
+}
+
+void Draft::put_left_over(const Path& path, std::string digest) {
+  plan_.manifest.files.push_back({path, {}, std::move(digest), {}});
+  plan_.writings.push_back({{}, {}, true});
 }
 
 // Whether the same library already stands for another original, or for none.
@@ -93,46 +91,9 @@ bool Draft::leads_to_shim(Path link, const Path& source) const {
   });
 }
 
-void Draft::put_backends(const std::vector<const Candidate*>& backends, std::set<Path> files) {
-  for (const Candidate* backend : backends) {
-    files.insert(backend->libraries.begin(), backend->libraries.end());
-    files.insert(backend->companions.begin(), backend->companions.end());
-    files.insert(backend->path);
-  }
-  for (const Path& file : std::set(files)) {
-    if (!file.filename().string().starts_with("libnvrtc.")) continue;
-    for (const std::string& name : names_in(file.parent_path(), "libnvrtc-builtins.so."))
-      files.insert(file.parent_path() / name);
-  }
-  for (const std::string& name : names_in(root_ / backends_folder())) {
-    const Content content{root_ / backends_folder() / name};
-    plan_.manifest.files.push_back({backends_folder() / name, {}, content.digest(), {}});
-    plan_.writings.push_back({content, {}, true});
-  }
-  for (const Path& file : files) {
-    const std::string soname = linkage_or_nothing(file).soname;
-    if (!path_inside(root_, fs::canonical(file)))
-      put(backends_folder() / Path(soname.empty() ? file.string() : soname).filename(), {file},
-          true);
-  }
-  need_folder(backends_folder());
-  backend_folders_.insert(backends_folder());
-}
-
-void Draft::put_settings_files(const std::vector<Path>& outside_folders) {
-  for (const Path& folder : settings_folders_) {
-    const Path path = folder / kSettingsFileName;
-    if (is_present(root_ / path)) {
-      plan_.notes.push_back(
-          concat(path, " is there already and is left as it is; add any settings to it yourself"));
-      continue;
-    }
-    std::vector<Path> search;
-    for (const Path& originals : backend_folders_)
-      search.push_back((root_ / originals).lexically_relative(root_ / folder));
-    search.insert(search.end(), outside_folders.begin(), outside_folders.end());
-    put(path, {.end = settings_file_text(plan_.manifest.settings, search)}, false);
-  }
+void Draft::search_for_backends_in(const Path& folder) {
+  need_folder(folder);
+  backend_folders_.insert(folder);
 }
 
 }  // namespace cudnn_shim::shimcheck

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "capability/elf/elf_file.h"
+#include "shimcheck/bundle/elf_tables.h"
 #include "support/text.h"
 
 namespace cudnn_shim::shimcheck {
@@ -12,24 +12,17 @@ constexpr std::uint64_t kPage = 4096;
 
 std::uint64_t on_next_page(std::uint64_t place) { return (place + kPage - 1) / kPage * kPage; }
 
-template <class T>
-std::string bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
-
 class Relinker {
  public:
   explicit Relinker(const Path& path)
       : path_(path),
         elf_(path),
         header_(elf_.file().read<Elf64_Ehdr>(0)),
-        segments_(elf_.file().read_array<Elf64_Phdr>(header_.e_phoff,
-                                                     header_.e_phnum * sizeof(Elf64_Phdr))),
-        sections_(elf_.file().read_array<Elf64_Shdr>(header_.e_shoff,
-                                                     header_.e_shnum * sizeof(Elf64_Shdr))) {
+        segments_(segments_of(elf_.file())),
+        sections_(sections_of(elf_.file())) {
     const Elf64_Shdr* dynamic = elf_.section_of_type(SHT_DYNAMIC);
     if (dynamic == nullptr) throw BadFile("is linked statically");
-    if (carries_data())
+    if (carries_data(elf_))
       throw BadFile("carries data at its end, which it may read from its own file");
     names_ = elf_.contents(elf_.section_at(dynamic->sh_link));
     entries_ = elf_.file().read_array<Elf64_Dyn>(dynamic->sh_offset, dynamic->sh_size);
@@ -57,21 +50,6 @@ class Relinker {
   }
 
  private:
-  // PyInstaller's archive has a section of its own, and is found from the file's end all the same.
-  bool carries_data() const {
-    std::uint64_t end = header_.e_shoff + sections_.size() * sizeof(Elf64_Shdr);
-    for (const Elf64_Phdr& segment : segments_)
-      end = std::max(end, segment.p_offset + segment.p_filesz);
-    for (const Elf64_Shdr& section : sections_) {
-      if (section.sh_type != SHT_NOBITS) end = std::max(end, section.sh_offset + section.sh_size);
-    }
-    // patchelf leaves zeros there.
-    const std::uint64_t rest = elf_.file().size() - std::min(end, elf_.file().size());
-    return elf_.section("pydata") != nullptr || rest > kPage ||
-           elf_.file().read_bytes(elf_.file().size() - rest, rest).find_first_not_of('\0') !=
-               std::string::npos;
-  }
-
   Elf64_Xword add_name(const std::string& name) {
     const Elf64_Xword place = names_.size();
     names_.append(name).push_back('\0');
@@ -79,13 +57,10 @@ class Relinker {
   }
 
   void add_folders(const MoreLinks& more) {
-    const auto is_list = [](const Elf64_Dyn& entry) {
-      return entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH;
-    };
-    if (!more.folders.empty() && std::none_of(entries_.begin(), entries_.end(), is_list))
+    if (!more.folders.empty() && std::none_of(entries_.begin(), entries_.end(), is_folder_list))
       entries_.push_back({DT_RUNPATH, {add_name("")}});
     for (Elf64_Dyn& entry : entries_) {
-      if (!is_list(entry) && (entry.d_tag != DT_NEEDED || more.old_origin.empty())) continue;
+      if (!is_folder_list(entry) && (entry.d_tag != DT_NEEDED || more.old_origin.empty())) continue;
       std::vector<std::string> items = entries_of_path(text_at(names_, entry.d_un.d_val), ":");
       for (std::string& item : items) {
         for (const std::string_view token : {"${ORIGIN}", "$ORIGIN"}) {
@@ -93,7 +68,8 @@ class Relinker {
             item.replace(0, token.size(), more.old_origin);
         }
       }
-      if (is_list(entry)) items.insert(items.end(), more.folders.begin(), more.folders.end());
+      if (is_folder_list(entry))
+        items.insert(items.end(), more.folders.begin(), more.folders.end());
       const std::string text = join(items, ":");
       if (text != text_at(names_, entry.d_un.d_val)) entry.d_un.d_val = add_name(text);
     }

@@ -1,7 +1,9 @@
 #include "shimcheck/bundle/manifest.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "shimcheck/bundle/earlier_releases.h"
 #include "support/text.h"
 #include "symbols/catalogue.h"
 
@@ -19,33 +21,45 @@ std::string scalar_text(const nlohmann::json& value) {
   return value.is_primitive() ? value.dump() : value.type_name();
 }
 
+nlohmann::json stored_form(Generation generation) {
+  if (earlier_releases::stores_by_number(*generation.library)) return generation.number;
+  return generation.folder();
+}
+
 Generation generation_stored_as(const nlohmann::json& stored) {
   for (const Generation generation : all_generations()) {
-    if (generation.library->is_stored_by_number ? stored == generation.number
-                                                : stored == generation.folder())
-      return generation;
+    if (stored == stored_form(generation)) return generation;
   }
   throw_damaged_manifest(concat("no generation is ", scalar_text(stored)));
 }
 
 }  // namespace
 
+bool Manifest::has(const Path& path) const {
+  return std::any_of(files.begin(), files.end(),
+                     [&path](const File& file) { return file.path == path; });
+}
+
 std::string Manifest::text() const {
   using Written = nlohmann::ordered_json;
-  Written json = {{"format", kFormat},    {"settings", settings},
-                  {"programs", programs}, {"generations", Written::array()},
-                  {"folders", folders},   {"files", Written::array()}};
+  Written json = {{"format", kFormat},
+                  {"release", release},
+                  {"settings", settings},
+                  {"programs", programs},
+                  {"generations", Written::array()},
+                  {"folders", folders},
+                  {"files", Written::array()}};
   if (with_backends) json["with_backends"] = true;
-  for (const Generation generation : generations) {
-    json["generations"].push_back(generation.library->is_stored_by_number
-                                      ? Written(generation.number)
-                                      : Written(generation.folder()));
-  }
-  for (const File& file : files)
+  if (!kept_path.empty()) json["kept_path"] = kept_path;
+  for (const Generation generation : generations)
+    json["generations"].push_back(Written(stored_form(generation)));
+  for (const File& file : files) {
     json["files"].push_back({{"path", file.path},
                              {"original", file.original},
                              {"digest", file.digest},
                              {"source", file.source}});
+    if (!file.interpreter.empty()) json["files"].back()["interpreter"] = file.interpreter;
+  }
   try {
     std::string text = json.dump(2) + "\n";
     // What could not be read back could not be undone.
@@ -68,6 +82,8 @@ Manifest Manifest::parse(const std::string& text) {
     Manifest manifest;
     json.at("settings").get_to(manifest.settings);
     json.at("programs").get_to(manifest.programs);
+    manifest.release = json.value("release", "");
+    manifest.kept_path = json.value("kept_path", "");
     manifest.with_backends = json.value("with_backends", false);
     for (const Parsed& stored : json.at("generations"))
       manifest.generations.push_back(generation_stored_as(stored));
@@ -75,8 +91,8 @@ Manifest Manifest::parse(const std::string& text) {
       manifest.folders.emplace_back(folder.get<std::string>());
     for (const Parsed& file : json.at("files")) {
       const auto field = [&file](const char* key) { return file.at(key).get<std::string>(); };
-      manifest.files.push_back(
-          {field("path"), field("original"), field("digest"), field("source")});
+      manifest.files.push_back({field("path"), field("original"), field("digest"), field("source"),
+                                file.value("interpreter", "")});
     }
     return manifest;
   } catch (const Parsed::exception& problem) {

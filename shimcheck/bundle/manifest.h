@@ -15,19 +15,25 @@ struct Manifest {
 
   struct File {
     Path path;
-    Path original;       // where what was there is kept; empty if there was nothing
-    std::string digest;  // of what we put there
-    Path source;         // for a library, its place in our installation
+    Path original;                 // where what was there is kept; empty if there was nothing
+    std::string digest;            // of what we put there
+    Path source;                   // for a library, its place in our installation
+    std::string interpreter = {};  // for our copy of a link's target, the target's digest
   };
 
+  std::string release;  // that made it
+
   // What was asked for.
-  Environment::Variables settings;
+  Environment::Variables settings;  // a relative path in one starts at the bundled folder
   std::vector<std::string> programs;
   std::vector<Generation> generations;
   bool with_backends = false;
+  Path kept_path;  // the folder's own, which only --keep-path records
 
   std::vector<Path> folders;  // that we made, parents first
   std::vector<File> files;
+
+  bool has(const Path& path) const;
 
   std::string text() const;
   // Throws BadFile.
@@ -36,5 +42,6 @@ struct Manifest {
 
 // For a manifest's path: whether it lies in our own folder, not among the application's files.
 inline bool is_in_bundle_folder(const Path& path) { return *path.begin() == kBundleFolder; }
+inline bool is_carried_backend(const Path& path) { return path.parent_path() == backends_folder(); }
 
 }  // namespace cudnn_shim::shimcheck

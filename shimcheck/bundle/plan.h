@@ -2,13 +2,12 @@
 #pragma once
 
 #include "capability/gpu/machine.h"
-#include "shimcheck/bundle/changes.h"
-#include "shimcheck/commands.h"
+#include "shimcheck/bundle/draft.h"
 
 namespace cudnn_shim::shimcheck {
 
-// `request` is a manifest with no files yet. Throws UsageError.
-Plan plan_bundle(const Path& root, const Manifest& request, const Invocation& invocation,
+// Throws UsageError.
+Plan plan_bundle(const Path& root, const Request& request, const Remains& remains,
                  const Machine& machine);
 
 }  // namespace cudnn_shim::shimcheck

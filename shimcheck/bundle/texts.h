@@ -1,14 +1,22 @@
-// The files that `bundle` writes itself.
+// The text files that `bundle` writes itself.
 #pragma once
 
+#include <map>
+
 #include "capability/elf/binary_file.h"
-#include "support/environment.h"
 
 namespace cudnn_shim::shimcheck {
 
-// `settings` is by variable. A relative folder in `search` starts at the file's own.
-std::string settings_file_text(const Environment::Variables& settings,
-                               const std::vector<Path>& search);
+// These throw BadFile for text that is not UTF-8.
+std::string toml_string(const std::string& text);
+std::string toml_list(const std::vector<std::string>& texts);
+
+std::string empty_settings_file();
+bool is_our_settings_file(const std::string& text);
+
+// The valid settings file with these values, which are TOML, for its keys outside any section. An
+// empty one removes its key. All else stays as it is written.
+std::string with_values(std::string text, const std::map<std::string, std::string>& values);
 
 // For a program whose file cannot be given more links.
 struct Launch {

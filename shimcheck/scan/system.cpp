@@ -1,6 +1,9 @@
 #include <algorithm>
 
 #include "capability/search/places.h"
+#include "shimcheck/bundle/traces.h"
+#include "shimcheck/bundle/unlinking.h"
+#include "shimcheck/layout.h"
 #include "shimcheck/libstdcxx.h"
 #include "shimcheck/scan/examination.h"
 
@@ -14,6 +17,10 @@ const Binary* binary_at(const Survey& survey, const Path& path) {
 }
 
 void report_uncured(const Examination& exam, const Link& link, const std::string& fault) {
+  if (is_our_link(link.soname) && bundle_around(link.requester).empty())
+    return exam.result.add("libraries", Severity::kCannotHelp, link.requester,
+                           concat(fault, ". It is of a bundle whose ", kBundleFolder, " is gone. ",
+                                  kLostBundleAdvice));
   const auto name = parse_library_name(link.soname);
   const std::string soname = name && !name->is_renamed && name->generation.is_known()
                                  ? name->generation.soname()

@@ -11,6 +11,7 @@
 #include "shim/jit/ptx/program.h"
 #include "shimcheck/bundle/linking.h"
 #include "shimcheck/bundle/manifest.h"
+#include "shimcheck/bundle/unlinking.h"
 #include "shimcheck/scan/binary.h"
 #include "support/record_store.h"
 #include "support/settings_file.h"
@@ -43,6 +44,8 @@ void try_each(Readers... readers) {
 
 void read_elf(const std::string& bytes) {
   const Path path = written("library.so", bytes);
+  try_each([&] { shimcheck::without_our_links(path); }, [&] { shimcheck::is_our_library(path); },
+           [&] { shimcheck::is_stripped_copy(path, path); });
   const ElfFile file(path);
   try_each([&] { file.linkage(); }, [&] { file.version_needs(); }, [&] { file.defined_versions(); },
            [&] { file.exported_names(); }, [&] { common_images(file); },

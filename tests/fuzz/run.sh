@@ -21,7 +21,7 @@ printf '#include "%s"\n' support/{environment,program,record_store,settings*,tex
   >"$scratch/support.cpp"
 printf '#include "%s"\n' capability/{elf/*,search/{installation,library_search,process,python_package}}.cpp \
   capability/{gpu/masking,startup/{mentions,static_copies}}.cpp symbols/{accessories,table}.cpp \
-  build/generated/{tables,*/table}.cpp shimcheck/{bundle/{linking,manifest},scan/binary}.cpp \
+  build/generated/{tables,*/table}.cpp shimcheck/{bundle/{content,earlier_releases,elf_tables,linking,manifest,unlinking},scan/binary}.cpp \
   tests/fuzz/readers.cpp >"$scratch/readers.cpp"
 compile=(clang++ -std=c++20 -I"$PWD" -Ibuild -O1 -gline-tables-only "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 "${compile[@]}" -c "$scratch/support.cpp" -o "$scratch/support.o" &

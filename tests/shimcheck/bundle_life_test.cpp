@@ -3,57 +3,13 @@
 
 #include <random>
 
-#include "support/text.h"
-#include "tests/harness/mocks.h"
-#include "tests/harness/reports.h"
+#include "tests/shimcheck/bundle_life.h"
 
 namespace cudnn_shim::test {
 namespace {
 
 namespace fs = std::filesystem;
-using nlohmann::json;
 using testing::StartsWith;
-
-class BundleLife : public testing::Test {
- protected:
-  static json bundle(const Path& folder, Words flags = {}, int status = 0) {
-    flags.insert(flags.begin(), {"bundle", folder});
-    return shimcheck_report(status, flags, {{"CUDNN_SHIM_SEARCH", fake_cudnn_folder(9)}});
-  }
-
-  static Outcome start(const Words& command) {
-    return run_program(command, {{"LD_LIBRARY_PATH", fake_driver_folder()}});
-  }
-
-  // A program that prints cuDNN's version, its release and who it thinks it is, with its own cuDNN.
-  Path make_release(int number) const {
-    const Path lib = scratch_.make(concat("release", number, "/lib"));
-    const Path cudnn = lib / "libcudnn.so.7.6.5";
-    write_file(cudnn,
-               read_file(fake_cudnn_folder(7) / "libcudnn.so.7") + std::string(number, '\0'));
-    fs::create_symlink(cudnn.filename(), lib / "libcudnn.so.7");
-    make_program(lib / "../bin/program",
-                 concat(R"(int main(int count, char** words) {
-        char self[999] = "";
-        readlink("/proc/self/exe", self, 998);
-        printf("%d release %d %s %s %d", cudnnGetVersion(), )",
-                        number, R"(, words[0], self, dup(0)); return 0; })"),
-                 {cudnn, rpath_to("../lib")});
-    return lib.parent_path();
-  }
-
-  static void install(const Path& release, const Path& folder) {
-    ASSERT_EQ(run_program({"cp", "-aT", "--remove-destination", release, folder}).status, 0);
-  }
-
-  Path make_app() const {
-    install(make_release(1), app_);
-    return app_ / "bin/program";
-  }
-
-  ScratchFolder scratch_;
-  Path app_ = scratch_.make("app");
-};
 
 // The model is a second folder, to which the same happens without any bundle.
 TEST_F(BundleLife, EndsAsIfThereHadBeenNoBundleWhateverHappens) {
@@ -88,8 +44,8 @@ TEST_F(BundleLife, EndsAsIfThereHadBeenNoBundleWhateverHappens) {
       Words programs = {"a/bin/program", "b/bin/program", "c/bin/program"};
       std::erase_if(programs, [&](const std::string& name) { return !fs::exists(model / name); });
       // With no program to load it, the mask is refused.
-      ASSERT_EQ(run_program({shimcheck_program(), "bundle", app_, "--report-cc", "5.2"},
-                            {{"CUDNN_SHIM_SEARCH", fake_cudnn_folder(9)}})
+      ASSERT_EQ(run_program({shimcheck_program(), "bundle", app_, "--report-cc", "5.2", "--search",
+                             fake_cudnn_folder(9)})
                     .status,
                 programs.empty() ? 2 : 0);
       for (const std::string& name : programs) {
@@ -135,7 +91,7 @@ TEST_F(BundleLife, DoesNotGuessTheOriginalOfAnUnlabelledCopy) {
   install(first, app_ / "a");
   install(first, app_ / "b");
   bundle(app_);
-  // Release 0.1.0 left this state: equal shims over different originals.
+  // As stripping leaves them, or the first release did: equal shims over different originals.
   write_file(app_ / ".cudnn-shim/originals/b" / cudnn, read_file(second / cudnn));
   install(app_ / "b", app_ / "c");
   const std::string shim = read_file(app_ / "c" / cudnn);
@@ -202,6 +158,19 @@ TEST_F(BundleLife, SetsTheVariablesOfAQuirk) {
   bundle(app_);
   EXPECT_EQ(start({program}).out, "1\n");
   EXPECT_EQ(start({"env", "MW_CUDA_FORWARD_COMPATIBILITY=0", program}).out, "0\n");
+}
+
+TEST_F(BundleLife, LeavesTheMaskOfAPluginsQuirkToTheHook) {
+  const Path folder = make_venv(app_) / "a/bin/glnxa64";
+  make_text(folder / "libcudart.so.7.5", "");
+  make_module(folder / "ext.so", "return cudnnGetVersion();",
+              {fake_cudnn_folder(7) / "libcudnn.so.7"});
+  bundle(app_);
+  EXPECT_TRUE(fs::exists(app_ / ".cudnn-shim" / kMaskLibrary));
+  EXPECT_THAT(start({"env", "LD_TRACE_LOADED_OBJECTS=1", app_ / "bin/python"}).out,
+              testing::AllOf(HasSubstr(kOpenLibrary), testing::Not(HasSubstr(kMaskLibrary))));
+  bundle(app_, {"--report-cc", "off"});
+  EXPECT_FALSE(fs::exists(app_ / ".cudnn-shim" / kMaskLibrary));
 }
 
 TEST_F(BundleLife, ChecksItsArgumentsFirstAndKeepsBundlesApart) {

@@ -26,6 +26,7 @@ class Bundle : public testing::Test {
 
   json bundle(std::vector<std::string> flags = {}, int status = 0) const {
     flags.insert(flags.begin(), {"bundle", app_});
+    flags.insert(flags.end(), {"--search", fake_cudnn_folder(9)});
     return shimcheck_report(status, flags, {{"CUDNN_SHIM_BACKEND", fake_cudnn_folder(9)}});
   }
 

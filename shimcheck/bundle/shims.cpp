@@ -1,0 +1,189 @@
+// Which shims a bundle gets, and where each must lie for the loader to find it.
+#include <algorithm>
+
+#include "capability/startup/judge.h"
+#include "shimcheck/bundle/planning.h"
+#include "shimcheck/bundle/programs.h"
+
+namespace cudnn_shim::shimcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+class ShimPlacer {
+ public:
+  explicit ShimPlacer(const Planning& planning)
+      : root_(planning.draft.root()),
+        survey_(planning.survey),
+        diagnosis_(planning.diagnosis),
+        request_(planning.request.asked),
+        draft_(planning.draft) {}
+
+  Wiring place() {
+    wiring_.programs = programs_to_hook(survey_, request_);
+    for (const Use& use : survey_.uses()) {
+      const auto generation = generation_to_bundle(use);
+      if (!generation) continue;
+      uses_.emplace_back(&use, *generation);
+      wiring_.served.insert(*generation);
+    }
+    replace_own_copies();
+    for (const auto& [use, generation] : uses_) make_reachable(*use, generation);
+    for (const Generation generation : request_.generations) {
+      const auto is_known = [generation](const auto& use) { return use.second == generation; };
+      if (std::any_of(uses_.begin(), uses_.end(), is_known)) continue;
+      wiring_.served.insert(generation);
+      wiring_.for_all_programs.insert(shim_file(generation));
+    }
+    serve_static_copies();
+    return std::move(wiring_);
+  }
+
+ private:
+  std::optional<Generation> generation_to_bundle(const Use& use) const {
+    const bool is_plain = !parse_library_name(use.name)->generation.is_known();
+    for (const Generation asked : request_.generations) {
+      if (asked == use.generation || (is_plain && asked.library == use.generation.library))
+        return asked;
+    }
+    if (!use.generation.has_shim()) return std::nullopt;
+    const bool is_wanted =
+        use.generation.is_always_replaced() || diagnosis_.failing.contains(use.generation);
+    return is_wanted ? std::optional(use.generation) : std::nullopt;
+  }
+
+  std::optional<Path> inside(const Path& file) const { return path_inside(root_, file); }
+
+  static std::optional<Path> shim_for(const std::string& name, Generation generation) {
+    const std::string part = parse_library_name(name)->part;
+    return part.empty() || generation.has_part(part) ? std::optional(shim_file(generation, part))
+                                                     : std::nullopt;
+  }
+
+  // Files first. A link to one of them then leads to the shim as it is.
+  void replace_own_copies() {
+    for (const bool links : {false, true}) {
+      for (const auto& [name, file] : survey_.libraries()) {
+        const auto parsed = parse_library_name(name);
+        if (!parsed || fs::is_symlink(file) != links) continue;
+        const Generation generation = generation_asked_for(*parsed, file);
+        const auto source = generation.has_shim() ? shim_for(name, generation) : std::nullopt;
+        if (!source || std::none_of(uses_.begin(), uses_.end(), [generation](const auto& use) {
+              return use.second == generation;
+            }))
+          continue;
+        if (!links || !draft_.leads_to_shim(file, *source))
+          draft_.put_library(*inside(file), *source);
+        if (!links && !is_shim(file))
+          draft_.search_for_backends_in(Path(kBundleFolder) / "originals" /
+                                        inside(file)->parent_path());
+      }
+    }
+  }
+
+  // A library with no folders of its own searches the RPATH of the file that brought it in.
+  const Linkage& searching_linkage(const Binary& user) const {
+    if (!user.linkage.rpath.empty() || !user.linkage.runpath.empty()) return user.linkage;
+    for (const Binary& other : survey_.binaries()) {
+      const auto& needed = other.linkage.needed;
+      if (other.linkage.runpath.empty() &&
+          std::find(needed.begin(), needed.end(), user.linkage.soname) != needed.end())
+        return other.linkage;
+    }
+    return user.linkage;
+  }
+
+  void make_reachable(const Use& use, Generation generation) {
+    const auto source = shim_for(use.name, generation);
+    if (!source) return;
+    // The first of its own search folders that has the file, else the first that moves with it.
+    const Linkage& linkage = searching_linkage(*use.user);
+    std::optional<Path> place;
+    for (const Path& folder : linkage.runpath.empty() ? linkage.rpath : linkage.runpath) {
+      const bool moves = std::find(linkage.origin_folders.begin(), linkage.origin_folders.end(),
+                                   folder) != linkage.origin_folders.end();
+      const auto here = moves ? inside(folder / use.name) : std::nullopt;
+      if (!place) place = here;
+      if (!fs::exists(folder / use.name)) continue;
+      if (here || !place) place = here;
+      if (!here && !place) return preload(use, *source);
+      break;
+    }
+    if (place) {
+      if (!fs::exists(root_ / *place) || !draft_.leads_to_shim(root_ / *place, *source))
+        draft_.put_library(*place, *source);
+    } else if (!is_replaced_in_place(use.file)) {
+      preload(use, *source);
+    }
+  }
+
+  // A launcher of the application's leads to it.
+  bool is_replaced_in_place(const Path& file) const {
+    const auto path = file.empty() ? std::nullopt : inside(fs::weakly_canonical(file));
+    return path && draft_.has(*path);
+  }
+
+  // A program that links it gets the shim as a link that comes first, and the hook steers the rest.
+  void preload(const Use& use, const Path& source) {
+    if (use.is_linked && use.user->is_program && inside(use.user->path))
+      return link_first(*inside(use.user->path), use, source);
+    put_whole(parse_library_name(source.filename().string())->generation);
+    for (const Path& program : wiring_.programs) {
+      const std::vector<Link>& links = survey_.closure_of(root_ / program);
+      const auto is_user = [&use](const Link& link) {
+        return link.soname == use.user->linkage.soname;
+      };
+      if (use.is_linked && std::any_of(links.begin(), links.end(), is_user))
+        link_first(program, use, source);
+    }
+    if (wiring_.programs.empty() && use.is_linked && inside(use.user->path))
+      return link_first(*inside(use.user->path), use, source);
+    wiring_.for_all_programs.insert(kOpenLibrary);
+  }
+
+  void link_first(const Path& file, const Use& use, const Path& source) {
+    wiring_.links[file].insert(source);
+    // The loader must still find a file for a hashed name.
+    if (use.name != source.filename() && use.file.empty()) {
+      draft_.put_library(kBundleFolder / source.parent_path() / use.name, source);
+      wiring_.folders[file].insert(source.parent_path());
+    }
+  }
+
+  // Whichever GPU the bundle meets, the hook decides there whether they are needed.
+  void serve_static_copies() {
+    for (const Binary* binary : survey_.in_use()) {
+      for (const CopyPlan& plan : plan_static_copies(binary->copies, binary->modules, {})) {
+        if (plan.fate != Fate::kRedirected) continue;
+        wiring_.for_all_programs.insert(kOpenLibrary);
+        const Accessory* accessory = plan.copy->accessory;
+        if (accessory != nullptr && !accessory->stand_in.empty())
+          draft_.put_library(Path(kBundleFolder) / accessory->stand_in, accessory->stand_in);
+        for (const Generation generation : plan.copy->generations_needed()) put_whole(generation);
+      }
+    }
+  }
+
+  void put_whole(Generation generation) {
+    wiring_.served.insert(generation);
+    for (const std::string& soname : generation.sonames()) {
+      const Path source = Path(generation.folder()) / soname;
+      draft_.put_library(kBundleFolder / source, source);
+    }
+  }
+
+  const Path& root_;
+  const Survey& survey_;
+  const Diagnosis& diagnosis_;
+  const Manifest& request_;
+  Draft& draft_;
+  // With the generation that is to serve each.
+  std::vector<std::pair<const Use*, Generation>> uses_;
+  Wiring wiring_;
+};
+
+}  // namespace
+
+Wiring place_shims(const Planning& planning) { return ShimPlacer(planning).place(); }
+
+}  // namespace cudnn_shim::shimcheck
