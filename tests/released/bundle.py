@@ -1,4 +1,4 @@
-"""A bundle that the release made is undone whole, and is renewed with all that was asked of it."""
+"""A bundle of the first release is undone whole, and is renewed with all that was asked of it."""
 
 import json
 import os
@@ -27,7 +27,7 @@ def manifest_in(folder):
     return json.loads((folder / MANIFEST).read_text())
 
 
-def record_texts(box):
+def release_with_placeholders(box):
     (box.root / "release/bin").mkdir(parents=True)
     shutil.copy(box.build / "bin/shimcheck", box.root / "release/bin")
     for library in (box.build / "lib/cudnn-shim").rglob("*.so*"):
@@ -35,7 +35,11 @@ def record_texts(box):
         file = box.root / "release/lib/cudnn-shim" / source
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(placeholder(source))
-    box.output_of(f"release/bin/shimcheck bundle app {REQUEST}")
+    return "release/bin/shimcheck"
+
+
+def record_texts(box):
+    box.output_of(f"{release_with_placeholders(box)} bundle app {REQUEST}")
     shutil.rmtree(TEXTS, ignore_errors=True)
     written = [file["path"] for file in manifest_in(box.app)["files"] if not file["source"]]
     for path in (MANIFEST, *written):

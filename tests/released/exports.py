@@ -13,6 +13,8 @@ HEADING = "A subject is a file in lib/cudnn-shim, a kind of symbol, and a symbol
 # Only symbols in a numbered section: not imports, and not the names of the versions.
 SYMBOL = re.compile(r" (FUNC|OBJECT) +(?:GLOBAL|WEAK) +(?:DEFAULT|PROTECTED) +\d+ (\w+)(@\S+)?")
 SONAME = re.compile(r"\(SONAME\).*\[(.*)\]")
+# Only our own files of the same build call it.
+PRIVATE = {"cudnn_shim_stand_in_for"}
 
 
 def observe(build):
@@ -25,6 +27,8 @@ def observe(build):
             listing = subprocess.check_output(command, text=True, env=os.environ | {"LC_ALL": "C"})
             seen["sonames"].update(f"{name}={soname}" for soname in SONAME.findall(listing))
             for kind, symbol, version in SYMBOL.findall(listing):
+                if symbol in PRIVATE:
+                    continue
                 seen[f"{name} {kind} {version}".strip()].add(symbol)
     return seen
 

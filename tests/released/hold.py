@@ -1,4 +1,4 @@
-"""Holds a build to what release 0.1.0 offered, or records that from a build of the release."""
+"""Holds a build to what the releases of 0.1.0 offered, or records that from a build of one."""
 
 import argparse
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 import bundle
 import exports
 import installed_paths
+import second_bundle
 import settings
 import tuning
 from sandbox import Broken
@@ -18,10 +19,12 @@ PARTS = {
     "exports": exports,
     "installed_paths": installed_paths,
     "commands": ShellLines("commands.txt"),
+    "second_commands": ShellLines("second_commands.txt"),
     "variables": ShellLines("variables.txt"),
     "settings": settings,
     "settings_files": ShellLines("settings_files.txt"),
     "bundle": bundle,
+    "second_bundle": second_bundle,
     "tuning": tuning,
     "saved_algorithm": ShellLines("saved_algorithm.txt"),
 }

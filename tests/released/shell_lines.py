@@ -13,12 +13,19 @@ EVERY_SETTING = (
     "--backend fakes/stand-in --cublas-backend fakes/fake-cublas130 --search fakes --math tf32 "
     "--fast --scratch-mb 64 --report-version 7.0.2 --report-cc 5.2 --log error --log-file log"
 )
+LATER_SETTINGS = (
+    "--cufft-backend fakes/fake-cufft120 --curand-backend fakes/fake-curand101 --jit eager "
+    "--cusolver-backend fakes/fake-cusolver120 --cusparse-backend fakes/fake-cusparse120 "
+    "--kernels off"
+)
 
 
 def observe(build, line):
     """Gives the facts, and what went to standard error."""
     with Sandbox(build) as box:
-        done = box.run(line, EVERY_SETTING=EVERY_SETTING, RECORDED=RECORDED)
+        done = box.run(
+            line, EVERY_SETTING=EVERY_SETTING, LATER_SETTINGS=LATER_SETTINGS, RECORDED=RECORDED
+        )
         if done.stdout.startswith("{"):
             words = report_words.of(json.loads(done.stdout), box)
         else:
