@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# PyPI's torch 1.5.1 and 1.4.0, which link NVIDIA's libraries and MAGMA statically. Each runs twice,
-# first with an empty cache of compiled kernels.
+# PyPI's torch 1.5.1, 1.4.0 and 1.2.0, which link NVIDIA's libraries, MAGMA and NCCL statically.
+# Each runs twice, first with an empty cache of compiled kernels.
 # shellcheck source=tests/applications/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
 
-releases=(1.5.1 1.4.0)
+releases=(1.5.1 1.4.0 1.2.0)
 
 install() {
   for release in "${releases[@]}"; do

@@ -5,6 +5,7 @@ import time
 STARTED = time.time()
 import copy  # noqa: E402
 import sys  # noqa: E402
+import tempfile  # noqa: E402
 
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
@@ -75,6 +76,12 @@ def ctc(scores):
     return nn.functional.ctc_loss(scores.log_softmax(2), targets, [12, 12], [4, 3], reduction="sum")
 
 
+def ctc_of_long_inputs(scores):
+    targets = (torch.arange(80) * 7 % 19 + 1).int()
+    log_probabilities = scores.log_softmax(2)
+    return nn.functional.ctc_loss(log_probabilities, targets, [50] * 8, [10] * 8, reduction="sum")
+
+
 def sparse_product(dense):
     indices = torch.tensor([[0, 3, 1, 3, 2], [4, 0, 2, 5, 2]], device=dense.device)
     values = torch.arange(1.0, 6.0).to(dense).detach()
@@ -89,6 +96,7 @@ def check_layers():
     compare("Transposed convolution", nn.ConvTranspose2d(8, 12, 4, 2, 1), randn(4, 8, 9, 9))
     compare("3D convolution", nn.Conv3d(4, 8, 3), randn(2, 4, 8, 8, 8))
     compare("CTC", ctc, randn(12, 2, 6))
+    compare("CTC of long inputs", ctc_of_long_inputs, randn(50, 8, 20))
     half = {"dtype": torch.half, "limit": 1e-2}
     compare("Half convolution", nn.Conv2d(32, 16, 3), randn(8, 32, 12, 12), **half)
     compare("Half product", torch.matmul, randn(3, 32, 48), randn(3, 48, 16), **half)
@@ -99,6 +107,28 @@ def check_layers():
         randn(3, 16, 20),
     )
     compare("Sparse product", sparse_product, randn(6, 5))
+
+
+def check_one_rank():
+    """Many scripts start NCCL however few GPUs they have."""
+    torch.manual_seed(0)
+    on_cpu = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Conv2d(8, 4, 3))
+    images = torch.randn(6, 3, 12, 12)
+    with tempfile.TemporaryDirectory() as folder:
+        torch.distributed.init_process_group("nccl", f"file://{folder}/peers", rank=0, world_size=1)
+        on_gpu = nn.parallel.DistributedDataParallel(copy.deepcopy(on_cpu).cuda(), device_ids=[0])
+        for network, x in (on_cpu, images), (on_gpu, images.cuda()):
+            optimizer = torch.optim.SGD(network.parameters(), 0.1)
+            for _ in range(3):
+                optimizer.zero_grad()
+                network(x).pow(2).mean().backward()
+                optimizer.step()
+        gathered = [torch.zeros(6, 3, 12, 12, device="cuda")]
+        torch.distributed.all_gather(gathered, images.cuda())
+        torch.distributed.destroy_process_group()
+    got, expected = (nn.utils.parameters_to_vector(n.parameters()).cpu() for n in (on_gpu, on_cpu))
+    judge("DistributedDataParallel", float((got - expected).norm() / expected.norm()), 1e-4)
+    judge("Gathering from one rank", float((gathered[0].cpu() - images).abs().max()), 0)
 
 
 def t(a):
@@ -215,7 +245,9 @@ judge("The first three losses", np.abs(on_gpu - on_cpu).max(), 1e-4)
 if "--train-only" not in sys.argv:
     judge("With forked workers", np.abs(first_losses("cuda", workers=2) - on_cpu).max(), 1e-4)
     check_layers()
-    for shape_of_batch in (), (5,):
+    check_one_rank()
+    # Release 1.2 lacks the batched forms of most of these.
+    for shape_of_batch in [()] if torch.__version__.startswith("1.2.") else [(), (5,)]:
         check_linear_algebra(shape_of_batch, torch.float, 1e-4)
         check_linear_algebra(shape_of_batch, torch.double, 1e-9)
     check_refusals()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# PyPI's tensorflow-gpu 1.3.0 and 1.15.5 with no old CUDA, and 1.15.5 beside the real CUDA 10.0.
+# PyPI's tensorflow-gpu 1.3.0, 1.12.3 and 1.15.5 with no old CUDA, and 1.15.5 beside the real CUDA 10.0.
 # Each runs twice, first with an empty cache of compiled kernels.
 # shellcheck source=tests/applications/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -7,6 +7,8 @@ source "$(dirname "$(realpath "$0")")/common.sh"
 install() {
   conda_environment "$folder/1.3" python=3.6 pip
   "$folder/1.3/bin/pip" install --quiet tensorflow-gpu==1.3.0
+  conda_environment "$folder/1.12" python=3.6 pip
+  "$folder/1.12/bin/pip" install --quiet tensorflow-gpu==1.12.3
   conda_environment "$folder/1.15" python=3.7 pip
   "$folder/1.15/bin/pip" install --quiet tensorflow-gpu==1.15.5 'protobuf<3.21'
   conda_environment "$folder/cuda10.0" --no-deps cudatoolkit=10.0
@@ -26,5 +28,6 @@ check() {
 }
 
 echo "TensorFlow 1.3.0" && check 1.3
+echo "TensorFlow 1.12.3" && check 1.12
 echo "TensorFlow 1.15.5" && check 1.15
 echo "TensorFlow 1.15.5 beside CUDA 10.0" && LD_LIBRARY_PATH=$folder/cuda10.0/lib check 1.15

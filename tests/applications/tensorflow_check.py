@@ -1,4 +1,4 @@
-"""TensorFlow 1.3 or 1.15 on the GPU against the CPU: tensorflow_check.py DIGITS [--train-only]."""
+"""TensorFlow 1.3 to 1.15 on the GPU against the CPU: tensorflow_check.py DIGITS [--train-only]."""
 
 import resource
 import sys
@@ -95,7 +95,7 @@ def check_linear_algebra(random):
     compare("Solve", tf.matrix_solve, [a, b], np.linalg.solve(a, b))
     compare("SVD", lambda m: tf.svd(m)[0], [a], np.linalg.svd(a)[1])
     compare("Eigenvalues", lambda m: tf.self_adjoint_eig(m)[0], [a], np.linalg.eigvalsh(a))
-    if hasattr(tf, "linalg"):
+    if hasattr(getattr(tf, "linalg", None), "tridiagonal_solve"):
         band = np.triu(np.tril(a, 1), -1)
         diagonals = np.stack([np.r_[np.diag(a, 1), 0], np.diag(a), np.r_[0, np.diag(a, -1)]])
         solve, inputs = tf.linalg.tridiagonal_solve, [diagonals.astype("f"), b]
@@ -123,6 +123,22 @@ def check_lstm(random):
     compare("cuDNN's LSTM", lstm, [x], np.array(expected))
 
 
+def check_depthwise(random):
+    """Small images have kernels of their own, which sum in half from capability 5.3 on."""
+    kinds = "f" if tf.__version__.startswith("1.3.") else "fe"
+    for kind, size in [(kind, size) for kind in kinds for size in (12, 40)]:
+        x, w = random.randn(4, size, size, 32).astype(kind), random.randn(3, 3, 32, 1).astype(kind)
+        padded = np.pad(x.astype("d"), [(0, 0), (1, 1), (1, 1), (0, 0)], "constant")
+        taps = [(i, j) for i in range(3) for j in range(3)]
+        expected = sum(padded[:, i : i + size, j : j + size] * w[i, j, :, 0] for i, j in taps)
+
+        def convolve(images, weights):
+            return tf.nn.depthwise_conv2d_native(images, weights, [1] * 4, "SAME")
+
+        name = f"Depthwise convolution of {size} by {size}, {x.dtype}"
+        compare(name, convolve, [x, w], expected, 1e-4 if kind == "f" else 1e-2)
+
+
 def check_half(random):
     x, w = random.randn(4, 12, 12, 32).astype("e"), random.randn(3, 3, 32, 16).astype("e")
     shifted = [(x[:, i : i + 10, j : j + 10], w[i, j]) for i in range(3) for j in range(3)]
@@ -147,6 +163,6 @@ def check_half(random):
 on_gpu = first_losses(True)
 judge("The first three losses", np.abs(on_gpu - first_losses(False)).max(), 1e-4)
 if "--train-only" not in sys.argv:
-    for check in check_linear_algebra, check_lstm, check_half:
+    for check in check_linear_algebra, check_lstm, check_depthwise, check_half:
         check(np.random.RandomState(1))
 sys.exit(f"Wrong: {', '.join(failures)}" if failures else 0)
