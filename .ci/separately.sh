@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Checks that each source file also compiles by itself, as it must with CMAKE_UNITY_BUILD=OFF.
+# Files that are compiled as one can hide a missing include. It is too slow for CI.
 # shellcheck source=packaging/common.sh
 source "$(dirname "$(realpath "$0")")/../packaging/common.sh"
 build_folder=build/separately

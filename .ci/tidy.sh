@@ -1,18 +1,25 @@
 #!/usr/bin/env bash
 # Runs clang-tidy on every C++ file. Headers are checked through the files that include them.
-set -euo pipefail
-cd "$(dirname "$(realpath "$0")")/.."
+# shellcheck source=packaging/common.sh
+source "$(dirname "$(realpath "$0")")/../packaging/common.sh"
+
+# Earlier releases spend most of their time on checking the standard library's headers.
+require_micromamba
+[ -x build/clang-tools/bin/clang-tidy ] || micromamba create --quiet --yes --channel conda-forge \
+  --prefix "$PWD/build/clang-tools" clang-tools=22.1.0 clang-22
+PATH=$PWD/build/clang-tools/bin:$PATH
 
 # The flags are given here, because the build's own name precompiled headers that only GCC can read.
 tidy() {
   clang-tidy --quiet --config-file=.clang-tidy "$1" -- -std=c++20 -I"$PWD" -Ibuild \
+    -Wno-deprecated-declarations \
     -DCUDNN_GENERATION=8 -DFAKE_MINOR=0 -DFAKE_PATCH=0 \
     -DSPDLOG_FMT_EXTERNAL -DSHIM_SUBDIR='""' -DPROJECT_VERSION='""' \
     2> >(grep -v ' generated\.$' >&2)
 }
 export -f tidy
 
-# Nearly all of the time goes on the standard library's headers, so the files of a folder, or of a test
+# Most of the time goes on parsing the standard library's headers, so the files of a folder, or of a test
 # program, are checked as one. That needs their private names to differ. Programs cannot be joined.
 units=$(mktemp -d)
 trap 'rm -r "$units"' EXIT
