@@ -5,6 +5,7 @@
 #   cudnn_SHIMS          cudnn2;cudnn3;...   the generations that have a shim, by folder name
 #   cudnn_WORKS_ALONE    whether those carry the core
 #   cudnn8_SONAMES       each file of a generation, with or without a shim
+#   libcublas.so.11_LINKED_FUNCTIONS   those of the parts that the real file links
 
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 set(symbols ${PROJECT_SOURCE_DIR}/symbols)

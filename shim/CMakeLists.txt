@@ -44,7 +44,9 @@ function(add_shims library)
     target_link_libraries(${generation} PRIVATE front)
     cmake_language(CALL optimize_for_${OPTIMIZE_FOR} ${generation})
     foreach(soname ${${generation}_SONAMES})
-      add_posing_library(shim_${soname} ${soname} ${SHIM_ROOT}/${generation} cudnn_shim_marker)
+      # A shim that linked the parts, as the real file does, would not work when copied alone.
+      add_posing_library(shim_${soname} ${soname} ${SHIM_ROOT}/${generation} cudnn_shim_marker
+        ${${soname}_LINKED_FUNCTIONS})
       target_link_libraries(shim_${soname} PRIVATE ${generation} ${library}_code)
       finish_shim(shim_${soname} ${generation} ${${library}_WORKS_ALONE})
     endforeach()

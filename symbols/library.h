@@ -15,6 +15,9 @@ namespace cudnn_shim {
 // A sub-library.
 struct Part {
   std::string_view name;
+  // The parts that the real one links, separated by spaces. Programs call them without linking
+  // them.
+  std::string_view links = {};
   // False where the code is sorted by architecture, so that a sample of it says nothing.
   bool shows_its_gpus = true;
   // What its shim exports beside the table's functions, separated by spaces.
@@ -58,6 +61,8 @@ struct Numbering {
 // version since: 92 is .so.9.2, 100 is .so.10.0, 101 is .so.10, and 110 is .so.11.
 extern const Numbering kToolkitNumbering;
 
+inline constexpr Version kNoEnd{9999};
+
 // Releases that fail on some GPUs whatever code they hold. Each range excludes its end.
 struct KnownFault {
   Version first_release;
@@ -93,6 +98,8 @@ struct Packages {
 
 // CUDA 13 has no code for older GPUs, though their last driver offers it.
 inline constexpr Version kOldestGpuOfCuda13{7, 5};
+// No package that we know has machine code from this capability on.
+inline constexpr Version kFirstUnknownGpu{13};
 
 struct Library {
   std::string_view name;  // "cuDNN"

@@ -21,6 +21,9 @@ struct Advice {
 Advice what_to_install(const Machine& machine, Generation generation,
                        const std::vector<Judged>& rejected = {});
 
+// The same, for a release that has only PTX for a GPU. Empty unless the package has machine code.
+std::optional<Advice> package_with_machine_code(const Machine& machine, Generation generation);
+
 // The real file of that soname, if a package has one that fits. One of the program's own toolkit
 // is preferred.
 std::optional<Advice> real_package_of(std::string_view soname, const Machine& machine,

@@ -103,7 +103,9 @@ Verdict judge_on_gpus(const Candidate& candidate, const Machine& machine) {
 // Larger is better.
 auto merit(const Judged& judged, const Machine& machine, Generation generation) {
   const Candidate& candidate = judged.candidate;
-  const bool own_generation = !machine.gpus.empty() && candidate.generation() == generation;
+  // Having PTX does not prove an old release right, so among such releases the newest is best.
+  const bool own_generation = !machine.gpus.empty() && !judged.verdict.needs_compiling &&
+                              candidate.generation() == generation;
   return std::tuple(!judged.verdict.needs_compiling, candidate.loaded,
                     !(own_generation && candidate.is_too_old_for_host), own_generation,
                     own_generation && candidate.is_hosts_own, candidate.version);

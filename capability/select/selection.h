@@ -27,6 +27,7 @@ struct Decision {
   std::optional<std::size_t> chosen_index;
 
   const Judged* chosen() const { return chosen_index ? &candidates[*chosen_index] : nullptr; }
+  bool has_machine_code() const { return chosen_index && !chosen()->verdict.needs_compiling; }
 };
 
 // What goes wrong with that release on such a GPU, whatever code it holds. Empty if nothing does.

@@ -5,6 +5,7 @@
 #include "capability/search/discovery.h"
 #include "capability/search/inspection.h"
 #include "capability/search/python_package.h"
+#include "capability/select/advice.h"
 #include "symbols/driver.h"
 
 namespace cudnn_shim {
@@ -73,18 +74,24 @@ Cure Judge::cure(const Link& link, Generation generation) const {
   const Fault fault = fault_of(link, generation);
   const bool has_shim = generation.is_known() && generation.has_shim();
   if (has_shim && generation.library->has_backend) {
-    const bool is_wanted =
-        generation.is_always_replaced() ||
-        (generation.facts().replacement == Replacement::kIfUnfit &&
-         settings_().backend_of(*generation.library).is_given()) ||
-        (!fault.text.empty() &&
-         (fault.is_certain || decide(generation, link.requester).chosen() != nullptr));
+    const bool is_wanted = generation.is_always_replaced() ||
+                           (generation.facts().replacement == Replacement::kIfUnfit &&
+                            settings_().backend_of(*generation.library).is_given()) ||
+                           is_worth_curing(fault, link, generation);
     return {fault.text, is_wanted ? generation : Generation()};
   }
   if (fault.text.empty()) return {};
   // A stand-in without a backend is only the second choice.
   const Path real = fault.is_certain ? find_elsewhere(link) : Path();
   return {fault.text, real.empty() && has_shim ? generation : Generation(), real};
+}
+
+// A library that may work is kept until something better is installed.
+bool Judge::is_worth_curing(const Fault& fault, const Link& link, Generation generation) const {
+  if (fault.text.empty()) return false;
+  if (fault.is_certain) return true;
+  const Decision decision = decide(generation, link.requester);
+  return fault.has_only_ptx ? decision.has_machine_code() : decision.chosen() != nullptr;
 }
 
 Judge::Fault Judge::fault_of(const Link& link, Generation generation) const {
@@ -124,10 +131,22 @@ Judge::Fault Judge::fault_of_installation(const Link& link, Generation generatio
   if (verdict.usable && candidate->generation() != generation)
     verdict = {false, false, concat("it is not the ", generation, " that the program expects")};
   if (verdict.usable) verdict.reason = fault_of_release(*candidate, link);
-  if (verdict.reason.empty()) return {};
+  if (verdict.reason.empty())
+    return verdict.needs_compiling ? fault_of_ptx(*candidate, link, generation) : Fault();
   return {concat("its own ", library.name, " ", candidate->version_text(), " at ", file,
                  " will not work: ", verdict.reason),
           candidate->defect.empty()};
+}
+
+// Code that was written for older GPUs can be wrong when it is compiled for this one.
+Judge::Fault Judge::fault_of_ptx(const Candidate& candidate, const Link& link,
+                                 Generation generation) const {
+  if (!generation.has_shim() || !(package_with_machine_code(machine_(), generation) ||
+                                  decide(generation, link.requester).has_machine_code()))
+    return {};
+  return {concat("its own ", candidate.library->name, " ", candidate.version_text(), " at ",
+                 candidate.path, " has only PTX for this GPU, which may give wrong results"),
+          false, true};
 }
 
 // Parts find each other by bare name, so the library path can put another release's first.

@@ -50,10 +50,13 @@ class Judge {
   struct Fault {
     std::string text;
     bool is_certain = true;  // what we cannot read or find may still load
+    bool has_only_ptx = false;
   };
 
   Fault fault_of(const Link& link, Generation generation) const;
   Fault fault_of_installation(const Link& link, Generation generation) const;
+  Fault fault_of_ptx(const Candidate& candidate, const Link& link, Generation generation) const;
+  bool is_worth_curing(const Fault& fault, const Link& link, Generation generation) const;
   std::optional<Candidate> candidate_holding(const Path& file, const Library& library) const;
   std::string fault_of_parts(const Path& main, Generation generation) const;
   std::string fault_of_release(const Candidate& candidate, const Link& link) const;

@@ -1,11 +1,26 @@
 #include "capability/startup/links.h"
 
+#include <algorithm>
 #include <deque>
 #include <set>
 
 #include "symbols/catalogue.h"
 
 namespace cudnn_shim {
+namespace {
+
+bool imports_from(const Path& user, const Path& library) {
+  try {
+    const ElfFile provider(library);
+    const std::vector<std::string> names = ElfFile(user).imported_names();
+    return std::any_of(names.begin(), names.end(),
+                       [&provider](const std::string& name) { return provider.exports(name); });
+  } catch (const BadFile&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 std::vector<Link> links_of(const Path& file, const LibrarySearch& search) {
   struct Pending {
@@ -34,6 +49,30 @@ std::vector<Link> links_of(const Path& file, const LibrarySearch& search) {
     }
   }
   return links;
+}
+
+std::vector<Link> links_relied_on(const Path& file, const std::vector<Link>& links,
+                                  const std::set<Path>& replaced, const LibrarySearch& search) {
+  std::vector<Path> staying{file};
+  for (const Link& link : links) {
+    if (!link.file.empty() && !replaced.contains(link.file)) staying.push_back(link.file);
+  }
+  std::vector<Link> relied_on;
+  for (const Link& link : links) {
+    // All else that NVIDIA's libraries link is the C library's, or private to them.
+    if (!replaced.contains(link.requester) ||
+        !(is_nvidia_library(link.soname) || link.soname.starts_with("libstdc++")))
+      continue;
+    const auto links_it = [&](const Path& user) {
+      const std::vector<std::string>& needed = search.linkage_of(user).needed;
+      return std::find(needed.begin(), needed.end(), link.soname) != needed.end();
+    };
+    const auto calls_it = [&link](const Path& user) { return imports_from(user, link.file); };
+    if (std::none_of(staying.begin(), staying.end(), links_it) &&
+        std::any_of(staying.begin(), staying.end(), calls_it))
+      relied_on.push_back(link);
+  }
+  return relied_on;
 }
 
 }  // namespace cudnn_shim

@@ -4,7 +4,8 @@ target_link_libraries(preload-open PRIVATE startup)
 set_source_files_properties(start_hook.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fno-sanitize=all)
 
-add_own_library(preload-mask mask.map ON common.cpp definitions.cpp mask.cpp mask_hooks.cpp)
+add_own_library(preload-mask mask.map ON common.cpp definitions.cpp mask.cpp mask_hooks.cpp
+  start_hook.cpp)
 optimize_for_speed(preload-open preload-mask)
 
 # These need only the C library, once the optimizer has removed the standard library's checks.

@@ -17,6 +17,8 @@
 #include "shim/core/process/shims.h"
 #include "shim/core/tail_jump.h"
 #include "shim/inject/common.h"
+#include "shim/inject/redirection.h"
+#include "shim/inject/start_hook.h"
 #include "support/once.h"
 #include "support/postponed_cancellation.h"
 
@@ -109,6 +111,15 @@ class Request {
       if (cure.shim.is_known()) path_of_shim(cure.shim, *name, scope_for(*name));
       if (!cure.file.empty()) load_first(cure.file);
     }
+    // Only the global scope can stand for the dependencies of a library that is replaced.
+    for (const Link& link : links_relied_on(plugin, links, replaced, judge_.search())) {
+      const auto name = parse_library_name(link.soname);
+      const Cure cure = name ? cure_for(link, *name) : Cure();
+      if (cure.shim.is_known())
+        path_of_shim(cure.shim, *name, RTLD_GLOBAL);
+      else
+        load_first(link.file, RTLD_GLOBAL);
+    }
     // A real library cannot use our parts: if one file is replaced, all are.
     for (const Link& link : links) {
       const auto name = parse_library_name(link.soname);
@@ -122,10 +133,10 @@ class Request {
     return name.is_renamed ? RTLD_GLOBAL : RTLD_LOCAL;
   }
 
-  const char* load_first(const Path& file) {
+  const char* load_first(const Path& file, int scope = RTLD_LOCAL) {
     if (!loading_.insert(file).second) return nullptr;
     prepare_for_plugin(file);
-    return path_of(next_dlopen()(file.c_str(), RTLD_LAZY));
+    return path_of(next_dlopen()(file.c_str(), RTLD_LAZY | scope));
   }
 
   Cure cure_unless_loaded(const Link& link) const {
@@ -293,6 +304,10 @@ extern "C" [[gnu::used]] void* cudnn_shim_decide_dlopen(HookedCall* call) {
     errno = saved_errno;
   }
   return reinterpret_cast<void*>(next_dlopen());
+}
+
+extern "C" void cudnn_shim_check_libraries(const char* path, const link_map* object) noexcept {
+  redirect_static_copies(path, *object);
 }
 
 }  // namespace cudnn_shim::preload

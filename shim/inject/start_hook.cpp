@@ -3,6 +3,8 @@
 //
 // Allocators and sanitizers are among the callers, so until a file proves to hold GPU code nothing
 // here allocates or calls what they replace. This file is never instrumented.
+#include "shim/inject/start_hook.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -10,8 +12,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-
-#include "shim/inject/redirection.h"
 
 namespace cudnn_shim::preload {
 namespace {
@@ -56,7 +56,10 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   if (dladdr1(__builtin_return_address(0), &info, reinterpret_cast<void**>(&object),
               RTLD_DL_LINKMAP) != 0) {
     const char* path = *object->l_name != '\0' ? object->l_name : "/proc/self/exe";
-    if (may_hold_gpu_code(path)) redirect_static_copies(path, *object);
+    if (may_hold_gpu_code(path)) {
+      if (cudnn_shim_check_mask != nullptr) cudnn_shim_check_mask(path);
+      if (cudnn_shim_check_libraries != nullptr) cudnn_shim_check_libraries(path, object);
+    }
   }
   errno = saved_errno;
 }

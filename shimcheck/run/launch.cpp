@@ -38,26 +38,34 @@ struct Preloads {
 
 // A preload beats an RPATH, but captures the unversioned calls of other generations, so only what
 // is known to be needed gets one.
-void add_cures(const std::vector<Link>& links, const Judge& judge, std::set<Generation> generations,
-               Preloads& preloads) {
+void add_cures(const Path& file, const std::vector<Link>& links, const Judge& judge,
+               std::set<Generation> generations, Preloads& preloads) {
   for (const Generation generation : generations) preloads.ours.insert(shim_file(generation));
   std::vector<LibraryName> linked;
   std::set<Path> replaced;
-  for (const Link& link : links) {
+  const auto add_real = [&](const Path& real) {
+    if (real.empty() || std::count(preloads.real.begin(), preloads.real.end(), real) > 0) return;
+    preloads.real.push_back(real);
+    add_cures(real, links_of(real, judge.search()), judge, {}, preloads);
+  };
+  // Returns whether something else is loaded in its place.
+  const auto add_cure = [&](const Link& link) {
     auto name = parse_library_name(link.soname);
     if (name) name->generation = generation_asked_for(*name, link.file);
-    const bool is_moot = replaced.contains(link.requester);
     const bool is_certain =
         name && (name->generation.is_always_replaced() ||
                  name->generation.facts().replacement == Replacement::kIfLinked);
-    const Cure cure = is_moot ? Cure() : is_certain ? Cure{{}, name->generation} : judge.cure(link);
-    if (is_moot || cure.changes_anything()) replaced.insert(link.file);
-    if (name && !is_moot) linked.push_back(*name);
+    const Cure cure = is_certain ? Cure{{}, name->generation} : judge.cure(link);
+    if (name) linked.push_back(*name);
     if (cure.shim.is_known()) generations.insert(cure.shim);
-    if (cure.file.empty() || std::count(preloads.real.begin(), preloads.real.end(), cure.file) > 0)
-      continue;
-    preloads.real.push_back(cure.file);
-    add_cures(links_of(cure.file, judge.search()), judge, {}, preloads);
+    add_real(cure.file);
+    return cure.changes_anything();
+  };
+  for (const Link& link : links) {
+    if (replaced.contains(link.requester) || add_cure(link)) replaced.insert(link.file);
+  }
+  for (const Link& link : links_relied_on(file, links, replaced, judge.search())) {
+    if (!add_cure(link)) add_real(link.file);
   }
   for (const LibraryName& name : linked) {
     if (generations.contains(name.generation) &&
@@ -214,7 +222,7 @@ Environment environment_for(const std::vector<std::string>& command, Environment
   for (const auto& [variable, value] : settings.for_this_program) environment.set(variable, value);
 
   Preloads preloads;
-  add_cures(links, judge, generations_named_in(environment), preloads);
+  add_cures(process.executable, links, judge, generations_named_in(environment), preloads);
   add_hooks(process, links, settings, preloads.ours);
   std::vector<std::string> entries;
   if (Path newer = libstdcxx_to_preload(nearby_libstdcxx, process, links, settings); !newer.empty())

@@ -111,6 +111,15 @@ void examine_backend(const Examination& exam, Generation generation, const Binar
   const Judged* chosen = decision.chosen();
   if (chosen == nullptr) return report_no_backend(exam, generation, decision);
   const Candidate& backend = chosen->candidate;
+  if (chosen->verdict.needs_compiling &&
+      !exam.settings.backend_of(*generation.library).is_given()) {
+    if (const auto better = package_with_machine_code(exam.machine, generation)) {
+      exam.result.wants.push_back({generation, {}, *better});
+      return exam.result.add(layer_of(*generation.library), Severity::kNeedsShim, backend.path,
+                             concat("no installed ", generation.library->name,
+                                    " has machine code for this GPU. ", better->text));
+    }
+  }
   exam.result.add(layer_of(*generation.library), Severity::kNote, backend.path,
                   concat(shim.empty() ? "the shim can serve " : "the shim in it serves ",
                          generation, " with ", backend.version_text(), " at ", backend.path));

@@ -3,7 +3,7 @@
 namespace cudnn_shim::cublas {
 namespace {
 
-constexpr Part kParts[] = {{"Lt", false}};
+constexpr Part kParts[] = {{"Lt", "", false}};
 
 constexpr GenerationFacts kGenerations[] = {
     {65, Replacement::kAlways, {6, 5}},
@@ -19,6 +19,14 @@ constexpr GenerationFacts kGenerations[] = {
     {120, Replacement::kIfUnfit, {12, 9, 1}, {}, kParts},
     {130, Replacement::kNoShim, {}, {}, kParts},
 };
+
+// Turing loads their code for Volta. Patches for 9.0 cure only some calls, and keep its number.
+// clang-format off
+constexpr KnownFault kKnownFaults[] = {
+    {{6}, {9, 2}, {7, 5}, kNoEnd, {},
+     "the matrix products of cuBLAS 9.1 and older fail from compute capability 7.5 on"},
+};
+// clang-format on
 
 // The encoding grew a digit when 11.10 needed it.
 Release identify(const LibraryFile& file) {
@@ -71,6 +79,7 @@ constinit const Library kLibrary = {
     .is_essential = true,
     .oldest_backend = {11},
     .backends_text = "11, 12 and 13",
+    .known_faults = kKnownFaults,
     .ptx_trust = PtxTrust::kWherePromised,
     .identify = identify,
     .toolkit_of = toolkit_of,

@@ -3,18 +3,24 @@
 namespace cudnn_shim::cudnn {
 namespace {
 
-constexpr Part kPartsOf8[] = {{"ops_infer"}, {"ops_train"}, {"cnn_infer"},
-                              {"cnn_train"}, {"adv_infer"}, {"adv_train"}};
+constexpr Part kPartsOf8[] = {
+    {"ops_infer"},
+    {"ops_train", "ops_infer"},
+    {"cnn_infer", "ops_infer"},
+    {"cnn_train", "ops_infer ops_train cnn_infer"},
+    {"adv_infer", "ops_infer"},
+    {"adv_train", "ops_infer ops_train adv_infer"},
+};
 
 // The engines have no public functions. The graph part looks the private ones up in them.
 constexpr Part kPartsOf9[] = {
-    {"graph", false},
-    {"ops"},
-    {"cnn"},
-    {"adv"},
-    {"heuristic", false, "dummyHeuristicSymbol"},
-    {"engines_precompiled", false, "dummyBackendEnginesPreCompiledSymbol"},
-    {"engines_runtime_compiled", false,
+    {"graph", "", false},
+    {"ops", "graph"},
+    {"cnn", "ops graph"},
+    {"adv", "ops graph"},
+    {"heuristic", "graph", false, "dummyHeuristicSymbol"},
+    {"engines_precompiled", "graph", false, "dummyBackendEnginesPreCompiledSymbol"},
+    {"engines_runtime_compiled", "graph", false,
      "dummyBackendEnginesRuntimeCompiledSymbol registerRuntimeCompiled"},
 };
 
@@ -42,8 +48,6 @@ constexpr Numbering kByMajor = {
     .name_of = [](int number) { return std::to_string(number); },
 };
 
-constexpr Version kNoEnd{9999};
-
 // clang-format off
 constexpr KnownFault kKnownFaults[] = {
     {{2}, {8}, {8}, kNoEnd, {},
@@ -52,6 +56,10 @@ constexpr KnownFault kKnownFaults[] = {
      "cuDNN 4 and older train without converging from compute capability 6.0 on"},
     {{5}, {7}, {6}, kNoEnd, Version{8},
      "builds for CUDA 7.5 train without converging from compute capability 6.0 on"},
+    {{2}, {8}, {7, 5}, {8}, Version{9, 2},
+     "builds for CUDA 9.1 and older fail with EXECUTION_FAILED on compute capability 7.5"},
+    {{8, 9}, {8, 9, 2}, {6}, {7}, {},
+     "cuDNN 8.9.0 and 8.9.1 give wrong fused convolutions on compute capability 6.x"},
     {{9, 11}, kNoEnd, {0}, {7, 5}, {},
      "the GPU is too old for it: cuDNN 9.11 dropped the GPUs before compute capability 7.5"},
 };

@@ -16,8 +16,9 @@ constexpr GenerationFacts kGenerations[] = {
 constexpr const char* kUnfitCublas =
     "computes through the cuBLAS of its toolkit, which has no machine code for this GPU";
 constexpr KnownFault kKnownFaults[] = {
-    {{11}, {11, 4, 1}, {9}, {99}, {}, kUnfitCublas},
-    {{11, 4, 1}, {11, 4, 2}, {10}, {99}, {}, kUnfitCublas},
+    {{11}, {11, 4, 1}, {9}, kNoEnd, {}, kUnfitCublas},
+    {{11, 4, 1}, {11, 4, 2}, {10}, kNoEnd, {}, kUnfitCublas},
+    {{11}, {11, 0, 2}, {8, 9}, {9}, {}, "CUDA 11.1's makes no handle on compute capability 8.9"},
 };
 
 // The getter stores the major, the minor and the patch number, in that order.

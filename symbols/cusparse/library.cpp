@@ -18,6 +18,14 @@ constexpr GenerationFacts kGenerations[] = {
     {120, Replacement::kNoShim},
 };
 
+// Every module has PTX, but 10.0 loses entries when it converts a tall matrix on Hopper.
+// clang-format off
+constexpr KnownFault kKnownFaults[] = {
+    {{6}, {11}, {8}, kNoEnd, {},
+     "cuSPARSE 10 and older return wrong results from compute capability 8.0 on"},
+};
+// clang-format on
+
 // Until 10.1 the number was the toolkit's.
 Release identify(const LibraryFile& file) {
   const std::vector<int> stored = file.constants_stored_by("cusparseGetVersion", [&file](int n) {
@@ -65,6 +73,7 @@ constinit const Library kLibrary = {
     // The translations need the generic API, which grew all through CUDA 11.
     .oldest_backend = {11, 7, 5},
     .backends_text = "the releases of CUDA 11.8 and later",
+    .known_faults = kKnownFaults,
     .identify = identify,
     .toolkit_of = toolkit_of,
     .wheel_folders = kWheelFolders,

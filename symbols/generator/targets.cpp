@@ -1,5 +1,6 @@
 // What CMake needs to make each file: its name, and the linker's list of its exports.
 #include <algorithm>
+#include <iterator>
 
 #include "symbols/generator/output.h"
 
@@ -21,6 +22,26 @@ void write_version_script(const Table& table, Generation generation, const Part&
   script << "@EXTRA_EXPORTS@local:\n  *;\n};\n";
 }
 
+// The functions of the other parts that the real file links.
+void write_linked_functions(const Table& table, Generation generation, const Part& part,
+                            std::ostream& cmake) {
+  const auto has_it = [](const Row& row, std::string_view name) {
+    return std::count(row.parts.begin(), row.parts.end(), name) > 0;
+  };
+  std::istringstream words{std::string(part.links)};
+  const std::vector<std::string> links{std::istream_iterator<std::string>(words), {}};
+  cmake << "set(" << generation.soname(part.name) << "_LINKED_FUNCTIONS";
+  for (const Row& row : table.rows) {
+    const auto holds_row = [&](const std::string& link) { return has_it(row, link); };
+    const bool is_linked =
+        part.name.empty()
+            ? !row.parts.empty() && !table.library.main_is_dispatcher
+            : !has_it(row, part.name) && std::any_of(links.begin(), links.end(), holds_row);
+    if (is_linked && row.exists_in(generation.number)) cmake << " " << row.name;
+  }
+  cmake << ")\n";
+}
+
 }  // namespace
 
 void write_targets(const Table& table, Output& output) {
@@ -36,6 +57,7 @@ void write_targets(const Table& table, Output& output) {
     for (const Part& part : files) {
       const std::string soname = generation.soname(part.name);
       cmake << "list(APPEND " << generation.folder() << "_SONAMES " << soname << ")\n";
+      write_linked_functions(table, generation, part, cmake);
       write_version_script(table, generation, part, output["exports/" + soname + ".map"]);
     }
   }

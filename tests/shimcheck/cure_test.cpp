@@ -111,6 +111,33 @@ TEST_F(Cure, AReleaseThatThePackageRefuses) {
                "a asks for 8.6 or later", "8907");
 }
 
+TEST_F(Cure, ALibraryWithOnlyPtxGivesWayOnceANewerOneIsThere) {
+  // Its fat binary has one image, which is PTX for 7.0.
+  const Path own = make_library(site_ / "a/libcufft.so.10.1.2", R"(
+      __attribute__((section(".nv_fatbin"), used, aligned(8))) static const unsigned code[] =
+          {0xBA55ED50, 0x100001, 48, 0, 0x10001, 48, 0, 0, 0, 0, 0, 70, 0, 0, 0, 0};
+      int cufftCreate(void) { return 77; })",
+                                {"-Wl,-soname,libcufft.so.10"});
+  fs::create_symlink(own, site_ / "a/libcufft.so.10");
+  const Path module =
+      make_module(site_ / "a/ext.so", "return cufftCreate(&handle);", {own, runpath_to(".")});
+  // This machine may have a newer real one.
+  EXPECT_THAT(
+      findings(shimcheck_report(1, {"scan", env_, "--gpu", "9.0", "--driver", "11.8"}, variables_),
+               "needs-shim"),
+      HasSubstr("pip install nvidia-cufft-cu11"));
+  const Outcome kept =
+      run_through_shim({}, {env_ / "bin/python", module, "use"}, {{"FAKE_CUDA_VERSION", "11080"}});
+  EXPECT_THAT(kept.out, StartsWith("77 from"));
+  install("data/cudnn-shim/x/nvidia/cufft/lib",
+          fake_folder({&parse_library_name("libcufft.so")->library(), 120}));
+  const Outcome replaced =
+      run_through_shim({}, {env_ / "bin/python", module, "use"},
+                       {{"XDG_DATA_HOME", at("data")}, {"CUDNN_SHIM_LOG", "info"}});
+  EXPECT_THAT(replaced.err, HasSubstr("cuFFT 10 calls are translated for 12."));
+  EXPECT_THAT(replaced.out, Not(StartsWith("77 from")));
+}
+
 TEST_F(Cure, ANameWithoutAVersion) {
   fetched(9);
   const Path module = make_module(site_ / "a/ext.so", R"(

@@ -34,6 +34,12 @@ void log_verdicts(const Decision& decision) {
   }
 }
 
+std::string warning_for(const Verdict& verdict, const Machine& machine, Generation generation) {
+  if (!verdict.needs_compiling) return {};
+  const auto better = package_with_machine_code(machine, generation);
+  return verdict.reason + (better ? ". A newer release is safer. " + better->text : "");
+}
+
 Choice choose(const Asker& asker, DriverUse driver_use) {
   const Generation generation = asker.generation;
   require_free_descriptors();
@@ -63,7 +69,7 @@ Choice choose(const Asker& asker, DriverUse driver_use) {
     const Verdict& verdict = decision.chosen()->verdict;
     try {
       const auto load = [&] { return Backend(candidate, asker.table, loaded_shims(process)); };
-      return {&backends.get(candidate.path, load), verdict.needs_compiling ? verdict.reason : ""};
+      return {&backends.get(candidate.path, load), warning_for(verdict, machine, generation)};
     } catch (const LoadFailure& failure) {
       load_failures[candidate.path] =
           concat("cannot be loaded (", failure.what(), "); reinstall it");

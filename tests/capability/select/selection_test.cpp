@@ -186,6 +186,39 @@ TEST(Selection, RefusesKnownFaultsEvenWithMatchingCode) {
               HasSubstr("dropped"));
 }
 
+TEST(Selection, KnowsTheFaultsOfEachLibraryOnLaterGpusOnly) {
+  struct Case {
+    std::string_view stem;
+    Release faulty, sound;
+    Version failing, working;
+  };
+  const Case cases[] = {
+      {"cublas", {Version{9, 0}, {}}, {Version{10, 0}, {}}, {7, 5}, {7, 0}},
+      {"cublas", {Version{9, 1}, {}}, {Version{9, 2}, {}}, {7, 5}, {6, 1}},
+      {"cudnn", {Version{7, 5}, Version{9, 0}}, {Version{7, 5}, Version{10, 0}}, {7, 5}, {7, 0}},
+      {"cudnn", {Version{8, 9, 1}, {}}, {Version{8, 9, 2}, {}}, {6, 1}, {7, 0}},
+      {"cusparse", {Version{10, 0}, {}}, {Version{11, 0}, {}}, {9, 0}, {7, 5}},
+      {"cusparse", {Version{10, 3, 1}, {}}, {Version{11, 7, 5}, {}}, {8, 0}, {7, 5}},
+      {"cusolver", {Version{11, 0, 1}, {}}, {Version{11, 1}, {}}, {8, 9}, {8, 6}},
+      {"cufft", {Version{10, 7, 2}, {}}, {Version{10, 9}, {}}, {8, 9}, {8, 6}}};
+  for (const Case& c : cases) {
+    SCOPED_TRACE(c.faulty.version.value_or(Version()).text());
+    const Library& library =
+        **std::find_if(catalogue().begin(), catalogue().end(),
+                       [&c](const Library* own) { return own->stem == c.stem; });
+    EXPECT_NE(known_fault(library, c.faulty, c.failing), "");
+    EXPECT_EQ(known_fault(library, c.faulty, c.working), "");
+    EXPECT_EQ(known_fault(library, c.sound, c.failing), "");
+  }
+}
+
+TEST(Selection, TakesTheNewestWhereAllHaveOnlyPtx) {
+  Candidate own = v9_10();
+  own.is_hosts_own = true;
+  EXPECT_EQ(choice(machine({{9, 0}}), {own, v9_19()}, 9), "9.10.2");
+  EXPECT_EQ(choice(machine({{14, 0}}, {14, 0}), {own, v9_19()}, 9), "9.19.0");
+}
+
 TEST(Selection, DoesNotRefuseForWhatItCouldNotLearn) {
   Candidate unknown_toolkit = release({5, 1, 10}, {}, {60});
   unknown_toolkit.cuda.reset();

@@ -4,4 +4,5 @@ add_tests(reliability faults_test.cpp guest_test.cpp one_state_test.cpp trust_te
   ${PROJECT_SOURCE_DIR}/shim/core/process/rebinding.cpp)
 target_link_libraries(reliability_tests PRIVATE model)
 target_link_options(reliability_tests PRIVATE LINKER:--export-dynamic-symbol=plugin_is_loading)
-add_tests(command host_state_test.cpp)
+add_tests(command dependencies_test.cpp host_state_test.cpp)
+add_tests(real_library real_dependencies_test.cpp)

@@ -41,8 +41,9 @@ TEST_F(RealCublas, ExportsNothingThatWeLack) {
       for (const std::string& name : real.exported_names())
         EXPECT_TRUE(ours.exports(name) || is_undeclared(name)) << soname << " " << name;
       if (generation == 120) continue;  // ours follows a later release
+      const ElfFile linked(files_of(of_cublas(generation), real_cudnn_folder(release)).front());
       for (const std::string& name : ours.exported_names())
-        EXPECT_TRUE(real.exports(name) || name == kShimMarker) << soname << " " << name;
+        EXPECT_TRUE(real.exports(name) || linked.exports(name) || name == kShimMarker) << name;
     }
   }
 }

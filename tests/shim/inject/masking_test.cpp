@@ -37,6 +37,72 @@ TEST(Masking, IsRefusedWhereTheKernelsThatRunAreNewer) {
   EXPECT_EQ(occurrences(outcome.err, "Set CUDNN_SHIM_REPORT_CC to at least 9.0"), 1U);
 }
 
+// The plug-ins are opened in turn, and each asks.
+class MaskBetweenFiles : public testing::Test {
+ protected:
+  Path in_package(const std::string& package, const std::string& plugin) const {
+    const Path folder = scratch_.make("lib/python3.8/site-packages/" + package);
+    std::filesystem::copy(host_file(plugin), folder);
+    return folder / plugin;
+  }
+
+  static Outcome ask_in_turn(const Path& first, const Path& second) {
+    return run_through_shim(
+        {"--report-cc", "5.2"},
+        {host_file("opening_host"), first, "print_capabilities", second, "print_capabilities"},
+        {{"FAKE_CUDA_GPUS", "9.0,9.0"},
+         {"LD_LIBRARY_PATH",
+          concat(fake_driver_folder(), ":", build_folder() / "tests/fake-runtime")}});
+  }
+
+ private:
+  ScratchFolder scratch_;
+};
+
+// In TensorFlow, the file that asks has no kernels, and hands its answer to one that has.
+TEST_F(MaskBetweenFiles, IsRefusedForTheKernelsOfAnotherFile) {
+  const Outcome outcome = ask_in_turn("libsm90_kernels.so", "libno_kernels.so");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, testing::Not(HasSubstr("5.2")));
+  EXPECT_THAT(outcome.err, HasSubstr("libno_kernels.so is shown the true compute capability"));
+}
+
+TEST_F(MaskBetweenFiles, StopsTheProgramAtNewerKernelsThatComeLater) {
+  const Outcome outcome =
+      ask_in_turn(in_package("a", "libno_kernels.so"), in_package("a", "libsm90_kernels.so"));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, is_always("5.2"));
+  EXPECT_THAT(outcome.out, testing::Not(HasSubstr("9.0")));
+  EXPECT_THAT(outcome.err, HasSubstr("Set CUDNN_SHIM_REPORT_CC to at least 9.0"));
+}
+
+TEST_F(MaskBetweenFiles, StopsItWithoutTheOtherHooksToo) {
+  const Outcome outcome = run_program(
+      {"env", "LD_PRELOAD=" + hook_file(kMaskLibrary).string(), host_file("opening_host"),
+       "libno_kernels.so", "print_capabilities", "libsm90_kernels.so", "print_capabilities"},
+      {{"FAKE_CUDA_GPUS", "9.0,9.0"},
+       {"CUDNN_SHIM_REPORT_CC", "5.2"},
+       {"LD_LIBRARY_PATH", fake_driver_folder()}});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("the program is stopped"));
+}
+
+TEST_F(MaskBetweenFiles, AllowsLaterKernelsThatAreAsOld) {
+  const Outcome outcome = ask_in_turn("libno_kernels.so", "libptx52_kernels.so");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(occurrences(outcome.out, "5.2"), 16U);
+}
+
+TEST_F(MaskBetweenFiles, TellsSeparatePackagesTheirOwnAnswers) {
+  const Path old = in_package("a", "libno_kernels.so");
+  const Path later = in_package("b", "libsm90_kernels.so");
+  for (const Outcome& outcome : {ask_in_turn(old, later), ask_in_turn(later, old)}) {
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr(join(std::vector<std::string>(8, "5.2"), " ")));
+    EXPECT_THAT(outcome.out, HasSubstr(join(std::vector<std::string>(8, "9.0"), " ")));
+  }
+}
+
 TEST(Masking, LeavesNvidiasLibrariesAndShimcheckTheTruth) {
   const ScratchFolder scratch;
   std::filesystem::copy(host_file("libno_kernels.so"), scratch.make("hosts") / "libnppc.so.10");

@@ -1,4 +1,7 @@
+#include <set>
+
 #include "capability/elf/elf_file.h"
+#include "support/text.h"
 #include "symbols/table.h"
 #include "tests/harness/client.h"
 #include "tests/harness/devices.h"
@@ -57,7 +60,13 @@ TEST_F(RealLoading, OurExportsAreThoseOfTheRealLibrariesAndTheirParts) {
               api);
     for (const Part& part : of_cudnn(generation).parts()) {
       const std::string name = of_cudnn(generation).soname(part.name);
-      EXPECT_EQ(shared_names(shim_folder(generation) / name, api), shared_names(real / name, api))
+      std::set<std::string> reached;
+      for (const std::string& file : split(concat(part.name, " ", part.links), " ")) {
+        const auto names = shared_names(real / of_cudnn(generation).soname(file), api);
+        reached.insert(names.begin(), names.end());
+      }
+      EXPECT_THAT(shared_names(shim_folder(generation) / name, api),
+                  testing::ElementsAreArray(reached))
           << name;
     }
   }
