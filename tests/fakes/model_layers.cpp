@@ -39,12 +39,17 @@ void define_arithmetic(Table& table) {
   table.define<ids::cudnnOpTensor>([](auto, auto operation, auto a_factor, auto a_desc, auto a,
                                       auto b_factor, auto b_desc, auto b, auto beta, auto c_desc,
                                       auto c) {
-    support_only(object(operation).operation == OpTensorOp::kMultiply);
-    Array product = object(a_desc).load(a);
-    const Array other =
-        blend(scalar(b_factor, object(c_desc).type), object(b_desc).load(b), 0, product);
-    for (size_t i = 0; i < product.size(); ++i) product[i] *= other[i];
-    return blend_into(object(c_desc), c, a_factor, product, beta);
+    const OpTensorOp kind = object(operation).operation;
+    support_only(kind == OpTensorOp::kMultiply || kind == OpTensorOp::kMin);
+    const DataType type = object(c_desc).type;
+    Array result = object(a_desc).load(a);
+    const Array other = blend(scalar(b_factor, type), object(b_desc).load(b), 0, result);
+    const double factor = scalar(a_factor, type);
+    for (size_t i = 0; i < result.size(); ++i)
+      result[i] = kind == OpTensorOp::kMin ? std::min(factor * result[i], other[i])
+                                           : factor * result[i] * other[i];
+    object(c_desc).store(blend(1, result, scalar(beta, type), object(c_desc).load(c)), c);
+    return Status::kSuccess;
   });
 }
 

@@ -25,7 +25,17 @@ constexpr std::pair<Version, PossibleReleases> kReleasesByToolkit[] = {
     {{10, 2}, {{7, 6}, {8}}},
 };
 
-// Nothing if no release is known and no runtime of those toolkits is loaded.
+// Up to CUDA 10.0 every library is named after its toolkit, which helps where the runtime is
+// static.
+std::optional<Version> toolkit_of(const Path& file) {
+  const auto name = parse_library_name(file.filename().string());
+  if (!name || !name->generation.is_known() || name->library().is_released_apart)
+    return std::nullopt;
+  const std::string toolkit = name->generation.name();
+  return toolkit.find('.') != std::string::npos ? Version::parse(toolkit) : std::nullopt;
+}
+
+// Nothing if no release is known and no library of those toolkits is loaded.
 std::optional<PossibleReleases> possible_releases(const Program& host) {
   const auto& given = settings().report_version;
   const auto known =
@@ -34,7 +44,7 @@ std::optional<PossibleReleases> possible_releases(const Program& host) {
   std::optional<PossibleReleases> all;
   for (const Path& file : host.files) {
     for (const auto& [toolkit, releases] : kReleasesByToolkit) {
-      if (toolkit_of_runtime(file.filename().string()) != toolkit) continue;
+      if (toolkit_of(file) != toolkit) continue;
       all = {std::min(all.value_or(releases).first, releases.first),
              std::max(all.value_or(releases).end, releases.end)};
     }

@@ -158,7 +158,10 @@ std::string sweep_generation(const Scene& scene, Generation posed) {
   // Tuning lies below the hub, so one generation shows it.
   if (rows.empty() || (scene.is_fast && generation != 7)) return {};
   const bool is_cublas = posed.library == &cublas::kLibrary;
+  // An early release takes the longest way, and spares the search for a displaced one.
+  const std::string release = is_cublas ? "" : concat(generation, ".0.5");
   const Variables variables = {{"CUDNN_SHIM_CUBLAS_BACKEND", fake_cublas_folder(120)},
+                               {"CUDNN_SHIM_REPORT_VERSION", release},
                                {"CUDNN_SHIM_FAST", scene.is_fast ? "1" : "0"},
                                {"CUDNN_SHIM_LOG", "off"},
                                {"XDG_CACHE_HOME", "/dev/null"},

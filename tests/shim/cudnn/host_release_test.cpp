@@ -125,6 +125,7 @@ TEST(CtcMeaning, IsTheOlderForPytorchBeforeItWasAdapted) {
 
 TEST(CtcMeaning, FollowsAToolkitThatHadOnlyOne) {
   EXPECT_EQ(ctc_with({with_file("libcudart.so.9.1")}), "older");
+  EXPECT_EQ(ctc_with({with_file("libcublas.so.8.0")}), "older");
   EXPECT_EQ(ctc_with({with_file("libcudart-80664282.so.10.2")}), "newer");
 }
 
