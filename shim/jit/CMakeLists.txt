@@ -11,7 +11,7 @@ target_link_libraries(ptx_cutter PUBLIC capability ${lz4_ARCHIVE} ${zstd_ARCHIVE
 optimize_for_speed(ptx_cutter)
 
 add_own_library(preload-jit jit.map OFF calls.cpp deferred_module.cpp dlsym.cpp gpu.cpp hooks.cpp
-  ../inject/common.cpp ../inject/definitions.cpp ../nvrtc/lowering.cpp)
+  ../inject/common.cpp ../inject/definitions.cpp ../nvrtc/lowering.cpp ../nvrtc/scheduling.cpp)
 target_link_libraries(preload-jit PRIVATE ptx_cutter Threads::Threads)
 set_source_files_properties(dlsym.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS -fno-sanitize=all)

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <charconv>
+#include <list>
 #include <mutex>
 #include <set>
 
 #include "capability/gpu/gpu_traits.h"
 #include "shim/inject/definitions.h"
+#include "shim/nvrtc/scheduling.h"
 #include "support/fork_safe_mutex.h"
 #include "support/once.h"
 #include "support/text.h"
@@ -21,6 +23,7 @@ using preload::Word;
 
 constexpr int kOutOfMemory = 1;
 constexpr int kInternalError = 11;
+constexpr int kPascal = 61;
 
 // Another function of the same NVRTC, since a process may hold several.
 template <class... Arguments>
@@ -81,32 +84,75 @@ std::size_t place_of_architecture(std::string_view option, std::string_view befo
   return std::string_view::npos;
 }
 
+// An option that names an architecture.
+struct Request {
+  std::size_t position;
+  std::string flag;  // what stands before the name
+  int architecture;
+  bool wants_machine_code;
+};
+
+std::vector<Request> requests_in(const std::vector<const char*>& options) {
+  std::vector<Request> requests;
+  for (std::size_t i = 0; i < options.size() && options[i] != nullptr; ++i) {
+    const std::string_view option = options[i];
+    const std::size_t at =
+        std::min(place_of_architecture(option, i > 0 ? options[i - 1] : ""), option.size());
+    const std::string_view name = option.substr(at);
+    if (!name.starts_with("sm_") && !name.starts_with("compute_")) continue;
+    int architecture = 0;
+    std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), architecture);
+    requests.push_back(
+        {i, std::string(option.substr(0, at)), architecture, name.starts_with("sm_")});
+  }
+  return requests;
+}
+
+int compile_for(int target, Call call, std::vector<const char*> options) {
+  std::list<std::string> lowered;
+  for (const Request& request : requests_in(options))
+    options[request.position] =
+        lowered.emplace_back(concat(request.flag, "compute_", target)).c_str();
+  call.words[2] = reinterpret_cast<Word>(options.data());
+  return call.pass_on();
+}
+
+std::string ptx_of(const Call& call) {
+  const auto size_of = sibling<Word, std::size_t*>(call, "nvrtcGetPTXSize");
+  const auto get = sibling<Word, char*>(call, "nvrtcGetPTX");
+  std::size_t size = 0;
+  if (size_of == nullptr || get == nullptr || size_of(call.words[0], &size) != 0 || size == 0)
+    return {};
+  std::string ptx(size, '\0');
+  get(call.words[0], ptx.data());
+  ptx.pop_back();
+  return ptx;
+}
+
+// A program keeps the code, the log and the lowered names of its last compilation only.
+int compile_lowered(int newest, const Call& call, const std::vector<const char*>& options) {
+  const int status = compile_for(newest, call, options);
+  const int pascal = newest_known_up_to(std::min(newest, kPascal), call);
+  if (pascal == 0 || pascal == newest) return status;
+  const std::string for_newest = ptx_of(call);
+  const bool keeps_pascal = compile_for(pascal, call, options) == 0 &&
+                            (status != 0 || should_run_in_step(ptx_of(call), for_newest));
+  return keeps_pascal ? 0 : compile_for(newest, call, options);
+}
+
 int compile(Call& call) {
+  Substituted::set(call.words[0], false);
   const auto* given = call.pointer<const char* const>(2);
   const int count = static_cast<int>(call.words[1]);
-  if (given == nullptr || count <= 0 || std::count(given, given + count, nullptr) > 0)
-    return call.pass_on();
-  std::vector<std::string> options(given, given + count);
-  bool is_substituted = false;
-  for (int i = 0; i < count; ++i) {
-    std::string& option = options[static_cast<std::size_t>(i)];
-    const std::size_t at =
-        std::min(place_of_architecture(option, i > 0 ? given[i - 1] : ""), option.size());
-    const std::string_view name = std::string_view(option).substr(at);
-    if (!name.starts_with("sm_") && !name.starts_with("compute_")) continue;
-    int wanted = 0;
-    std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), wanted);
-    const int known = newest_known_up_to(wanted, call);
-    if (known == 0 || known == wanted) continue;
-    is_substituted = name.starts_with("sm_");
-    option = concat(option.substr(0, at), "compute_", known);
-  }
-  std::vector<const char*> pointers(options.size());
-  std::transform(options.begin(), options.end(), pointers.begin(),
-                 [](const std::string& option) { return option.c_str(); });
-  Substituted::set(call.words[0], is_substituted);
-  call.words[2] = reinterpret_cast<Word>(pointers.data());
-  return call.pass_on();
+  if (given == nullptr || count <= 0) return call.pass_on();
+  const std::vector<const char*> options(given, given + count);
+  const std::vector<Request> requests = requests_in(options);
+  if (requests.empty()) return call.pass_on();
+  const Request& request = requests.back();
+  const int newest = newest_known_up_to(request.architecture, call);
+  if (newest == 0 || newest == request.architecture) return call.pass_on();
+  Substituted::set(call.words[0], request.wants_machine_code);
+  return compile_lowered(newest, call, options);
 }
 
 // The driver's loaders take PTX wherever they take machine code.

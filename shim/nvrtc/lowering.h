@@ -1,4 +1,4 @@
-// An old NVRTC rejects the architecture of a newer GPU. It is given the newest virtual one that it
+// An old NVRTC rejects the architecture of a newer GPU. It is given a virtual one that it
 // knows instead, and the driver compiles the resulting PTX for the GPU.
 #pragma once
 

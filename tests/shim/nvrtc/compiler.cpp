@@ -12,7 +12,8 @@ Path nvrtc_of(const std::string& toolkit) {
   return names.empty() ? Path() : folder / names.front();
 }
 
-Compiled compile_with(const Path& nvrtc, Reach reach, std::vector<const char*> options) {
+Compiled compile_with(const Path& nvrtc, Reach reach, std::vector<const char*> options,
+                      const std::string& source, const char* name_expression) {
   void* library =
       dlopen(nvrtc.c_str(), RTLD_NOW | (reach == Reach::kByLinking ? RTLD_GLOBAL : RTLD_LOCAL));
   if (library == nullptr) throw std::runtime_error(dlerror());
@@ -22,8 +23,8 @@ Compiled compile_with(const Path& nvrtc, Reach reach, std::vector<const char*> o
                                : -1;
   };
   void* program = nullptr;
-  call("nvrtcCreateProgram", &program, R"(extern "C" __global__ void answer(int* p) { *p = 42; })",
-       "a.cu", 0, nullptr, nullptr);
+  call("nvrtcCreateProgram", &program, source.c_str(), "a.cu", 0, nullptr, nullptr);
+  if (name_expression != nullptr) call("nvrtcAddNameExpression", program, name_expression);
   const auto result = [&](const std::string& getter) {
     size_t size = 0;
     call(getter + "Size", program, &size);
@@ -33,7 +34,13 @@ Compiled compile_with(const Path& nvrtc, Reach reach, std::vector<const char*> o
   };
   Compiled compiled{
       call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data()),
-      result("nvrtcGetPTX"), result("nvrtcGetCUBIN")};
+      result("nvrtcGetPTX"),
+      result("nvrtcGetCUBIN"),
+      result("nvrtcGetProgramLog"),
+      {}};
+  if (const char* name = nullptr; name_expression != nullptr &&
+                                  call("nvrtcGetLoweredName", program, name_expression, &name) == 0)
+    compiled.lowered_name = name;
   call("nvrtcDestroyProgram", &program);
   return compiled;
 }
