@@ -97,12 +97,6 @@ int unload(Call& call) {
   return module != nullptr ? driver_result::kSuccess : call.pass_on();
 }
 
-int copy(Call& call) {
-  DeferredModule::fill_variable_at(call.words[0]);
-  DeferredModule::fill_variable_at(call.words[1]);
-  return call.pass_on();
-}
-
 // All that the runtimes up to CUDA 11.1 call with such an argument.
 constexpr std::pair<std::string_view, Handler> kHandlers[] = {
     {"cuModuleUnload", unload},
@@ -124,19 +118,17 @@ constexpr std::pair<std::string_view, Handler> kHandlers[] = {
     {"cuGraphKernelNodeSetParams", with_node<1>},
     {"cuGraphExecKernelNodeSetParams", with_node<2>},
     {"cuGraphKernelNodeGetParams", describe_node},
-    {"cuMemcpy", copy},
-    {"cuMemcpyAsync", copy},
-    {"cuMemcpyHtoD_v2", copy},
-    {"cuMemcpyHtoDAsync_v2", copy},
-    {"cuMemcpyDtoH_v2", copy},
-    {"cuMemcpyDtoHAsync_v2", copy},
-    {"cuMemcpyDtoD_v2", copy},
-    {"cuMemcpyDtoDAsync_v2", copy},
 };
 
 }  // namespace
 
 int launch(Call& call) { return with_kernel<0>(call); }
+
+int reveal_kernel(Call& call) {
+  must(call.pass_on());
+  *call.pointer<Word>(0) = drivers_function(*call.pointer<Word>(0));
+  return driver_result::kSuccess;
+}
 
 Word loaded_function(Word handle) {
   const auto* kernel = ours_behind<DeferredKernel>(handle);

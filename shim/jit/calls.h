@@ -1,4 +1,4 @@
-// What becomes of the driver's calls that take a module, a kernel or a variable's address.
+// What becomes of the driver's calls that take a module or a kernel.
 #pragma once
 
 #include <string_view>
@@ -18,6 +18,9 @@ Handler handler_for(std::string_view name);
 // is still to be loaded.
 int launch(Call& call);
 Word loaded_function(Word handle);
+
+// For the runtime's cudaGetFuncBySymbol, whose result the program takes to the driver by itself.
+int reveal_kernel(Call& call);
 
 // For the calls that take a place for a module, and then the code that a program registered.
 int load_or_defer(Call& call);

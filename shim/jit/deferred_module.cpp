@@ -19,27 +19,20 @@ using ProgramPointer = std::shared_ptr<const ptx::Program>;
 // A framework's PTX runs to hundreds of megabytes, and reading a module again is quick.
 constexpr size_t kMostTextKept = size_t{24} << 20U;
 
-struct UnfilledVariable {
-  std::uintptr_t end;
-  DeferredModule* module;
-  ptx::SymbolId symbol;
-};
+// Frameworks hold NCCL, whose table of functions reaches nearly all of its code. Only its own
+// kernels read it, so a program that runs none of them need not compile any.
+constexpr std::string_view kNcclsTable = "ncclFuncs";
 
 // Under the ForkSafeMutex.
 struct Shared {
   std::deque<ProgramPointer> recent_programs;
   std::unordered_map<void*, DeferredKernel*> kernels_by_function;
-  std::map<std::uintptr_t, UnfilledVariable> unfilled;
 };
 
 Shared& shared() {
   static constinit Once<Shared> all;
   return all.get([] { return Shared(); });
 }
-
-// Around all that were ever unfilled, so that other copies take no lock.
-constinit std::atomic<std::uintptr_t> lowest_unfilled{UINTPTR_MAX};
-constinit std::atomic<std::uintptr_t> end_of_unfilled{0};
 
 constinit ForkSafeMutex shared_mutex;
 
@@ -99,8 +92,6 @@ DeferredModule::~DeferredModule() {
   {
     const std::lock_guard lock(shared_mutex);
     for (const auto& [name, kernel] : kernels_) shared().kernels_by_function.erase(kernel.function);
-    std::erase_if(shared().unfilled,
-                  [this](const auto& entry) { return entry.second.module == this; });
   }
   for (void* module : modules_) driver().cuModuleUnload(module);
   for (const auto& [symbol, memory] : moved_) driver().cuMemFree_v2(memory);
@@ -127,8 +118,11 @@ DeferredModule::Memory DeferredModule::variable(const char* name) {
   const Use use(*this);
   const ptx::Program* program = use.program();
   const auto symbol = program != nullptr ? program->find(name, Kind::kVariable) : std::nullopt;
-  if (const ptx::Contents* contents = symbol ? program->moved_contents(*symbol) : nullptr)
+  if (const ptx::Contents* contents = symbol ? program->moved_contents(*symbol) : nullptr) {
+    // Its piece gives it its value. Whoever has the address can use it in ways that we never see.
+    if (contents->holds_addresses && name != kNcclsTable) loaded_piece(*program, *symbol);
     return {memory_of(*program, *symbol), contents->size};
+  }
   Memory memory;
   must(driver().cuModuleGetGlobal_v2(&memory.address, &memory.size,
                                      holder_of(program, name, Kind::kVariable), name));
@@ -206,13 +200,6 @@ void* DeferredModule::memory_of(const ptx::Program& program, ptx::SymbolId varia
   must(driver().cuMemAlloc_v2(&memory, contents.size));
   std::unique_ptr<void, int (*)(void*)> owner(memory, driver().cuMemFree_v2);
   fill_memory(memory, contents.size, contents.first_bytes);
-  if (contents.holds_addresses) {
-    const auto start = reinterpret_cast<std::uintptr_t>(memory);
-    const std::lock_guard lock(shared_mutex);
-    shared().unfilled[start] = {start + contents.size, this, variable};
-    lowest_unfilled = std::min(lowest_unfilled.load(), start);
-    end_of_unfilled = std::max(end_of_unfilled.load(), start + contents.size);
-  }
   moved_[variable] = memory;
   return owner.release();
 }
@@ -226,22 +213,8 @@ void DeferredModule::fill_addresses(const ptx::Program& program, ptx::SymbolId p
     Memory original;
     must(driver().cuModuleGetGlobal_v2(&original.address, &original.size, module,
                                        program.name_of(variable).c_str()));
-    void* memory = memory_of(program, variable);
-    copy_memory(memory, original.address, contents->size);
-    const std::lock_guard lock(shared_mutex);
-    shared().unfilled.erase(reinterpret_cast<std::uintptr_t>(memory));
+    copy_memory(memory_of(program, variable), original.address, contents->size);
   }
-}
-
-void DeferredModule::fill_variable_at(std::uintptr_t address) {
-  if (address < lowest_unfilled || address >= end_of_unfilled) return;
-  std::unique_lock lock(shared_mutex);
-  const auto after = shared().unfilled.upper_bound(address);
-  if (after == shared().unfilled.begin() || address >= std::prev(after)->second.end) return;
-  const UnfilledVariable variable = std::prev(after)->second;
-  lock.unlock();
-  const Use use(*variable.module);
-  variable.module->loaded_piece(*use.program(), variable.symbol);
 }
 
 DeferredKernel* DeferredModule::kernel_behind(void* function) {

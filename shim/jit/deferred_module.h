@@ -43,9 +43,6 @@ class DeferredModule {
   // The driver's module that has this texture or surface.
   void* holder_of_reference(const char* name);
 
-  // For the address of a copy. If it lies in a variable whose value is still unknown, since it
-  // holds addresses of functions, those are loaded and the variable is filled.
-  static void fill_variable_at(std::uintptr_t address);
   // Null unless the driver's function is that of a deferred kernel.
   static DeferredKernel* kernel_behind(void* function);
 

@@ -35,8 +35,10 @@ std::jthread say_unless_stopped(const std::string& description) {
   std::jthread thread;
   try {
     thread = std::jthread(
-        [message = concat("compiling ", description,
-                          " for this GPU. Later runs will find it in the driver's cache")](
+        [message =
+             concat("compiling ", description,
+                    " for this GPU. Later runs will find it in the driver's cache. If it never "
+                    "ends, a running kernel is waiting for this one: set CUDNN_SHIM_JIT=eager")](
             const std::stop_token& stop) {
           std::mutex mutex;
           std::unique_lock lock(mutex);

@@ -2,9 +2,11 @@
 // table from cuGetExportTable, and gets a copy with our loaders.
 #include "shim/jit/hooks.h"
 
+#include <algorithm>
 #include <cstring>
 #include <mutex>
 
+#include "capability/elf/elf_file.h"
 #include "capability/gpu/module_loading.h"
 #include "shim/inject/definitions.h"
 #include "shim/jit/calls.h"
@@ -21,6 +23,9 @@ constexpr std::string_view kTableGetter = "cuGetExportTable";
 constexpr std::string_view kLauncher = "cuLaunchKernel";
 // Runtimes that know this one, from CUDA 11.2 on, refuse any table but the driver's own.
 constexpr std::string_view kSignOfNewRuntime = "cuMemAllocAsync";
+// Those that know this one, from CUDA 11.0 on, have a function that hands out a kernel's handle.
+constexpr std::string_view kSignOfRevealer = "cuCtxResetPersistingL2Cache";
+constexpr std::string_view kRevealer = "cudaGetFuncBySymbol";
 
 struct Hook {
   void* real = nullptr;
@@ -70,6 +75,22 @@ void* entry_for(void* real, Handler handler) {
 const void* file_of(const void* address) {
   Dl_info info{};
   return dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
+}
+
+// A file with a runtime inside calls that past our hook, and then could take our handle to the
+// driver.
+bool links_the_driver(const void* address) {
+  try {
+    const Linkage linkage = ElfFile(file_containing(address)).linkage();
+    return std::ranges::count(linkage.needed, kDriverSoname) != 0;
+  } catch (const std::exception&) {
+    return true;
+  }
+}
+
+// For the functions of libraries other than the driver.
+Handler library_handler_for(std::string_view name) {
+  return name == kRevealer ? reveal_kernel : nvrtc::handler_for(name);
 }
 
 // A runtime looks all of its functions up, and then asks for the table, on one thread.
@@ -128,8 +149,8 @@ int get_table(Call& call) {
 
 bool is_of_interest(const char* name) {
   return name == kTableGetter || std::strcmp(name, kDeferringLoader) == 0 ||
-         name == kSignOfNewRuntime || handler_for(name) != nullptr ||
-         nvrtc::handler_for(name) != nullptr;
+         name == kSignOfNewRuntime || name == kSignOfRevealer || handler_for(name) != nullptr ||
+         library_handler_for(name) != nullptr;
 }
 
 void* hook_for(const char* name, void* real, const void* caller) noexcept {
@@ -137,17 +158,24 @@ void* hook_for(const char* name, void* real, const void* caller) noexcept {
     return entry_for(reinterpret_cast<void*>(&load_at_once), load_or_defer);
   const void* file = file_of(caller);
   if (preload::is_ours(caller)) return real;
-  if (const Handler lowering = nvrtc::handler_for(name)) {
-    void* hook = real != nullptr && !preload::is_ours(real) ? entry_for(real, lowering) : nullptr;
+  if (const Handler handler = library_handler_for(name)) {
+    void* hook = real != nullptr && !preload::is_ours(real) ? entry_for(real, handler) : nullptr;
     return hook != nullptr ? hook : real;
   }
   if (asker.file != file) asker = {file};
-  if (name == kSignOfNewRuntime) asker.must_get_the_drivers_table = true;
-  if (name == kSignOfNewRuntime || real == nullptr) return real;
+  if (name == kSignOfNewRuntime || (name == kSignOfRevealer && links_the_driver(caller)))
+    asker.must_get_the_drivers_table = true;
+  if (name == kSignOfNewRuntime || name == kSignOfRevealer || real == nullptr) return real;
   void* hook = entry_for(real, name == kTableGetter ? get_table : handler_for(name));
   if (hook == nullptr) asker.must_get_the_drivers_table = true;
   if (name == kLauncher) asker.launches_through_us = true;
   return hook != nullptr ? hook : real;
+}
+
+extern "C" [[gnu::visibility("default")]] int cudaGetFuncBySymbol(Word function, Word stub) {
+  void* real = preload::linked_definition(__func__, __builtin_return_address(0));
+  return real != nullptr ? handle({real, reveal_kernel}, {function, stub})
+                         : driver_result::kNotInitialized;
 }
 
 }  // namespace cudnn_shim::jit

@@ -3,6 +3,15 @@ add_tests(real_library commands_test.cpp old_runtime.cpp plumbing_test.cpp)
 add_tests(gpu old_runtime.cpp gpu_test.cpp)
 target_link_libraries(unit_tests PRIVATE ptx_cutter)
 
+# A shared runtime, and a program that has one inside and links the driver.
+foreach(name revealing_runtime revealing_program)
+  add_library(${name} MODULE revealing_runtime.cpp)
+  target_link_libraries(${name} PRIVATE capability)
+  add_dependencies(real_library_tests ${name})
+endforeach()
+target_compile_definitions(revealing_program PRIVATE ENTRY=reveal_from_inside)
+target_link_libraries(revealing_program PRIVATE -Wl,--no-as-needed fake_driver)
+
 # For tests/applications/pieces.sh.
 add_executable(write_pieces write_pieces.cpp)
 target_link_libraries(write_pieces PRIVATE ptx_cutter)

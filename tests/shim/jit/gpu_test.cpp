@@ -1,6 +1,7 @@
 // Each test must pass with eager loading too, which is what defines the meaning.
 #include <thread>
 
+#include "symbols/cudart/types.h"
 #include "tests/harness/devices.h"
 #include "tests/shim/jit/old_runtime.h"
 #include "tests/shim/jit/samples.h"
@@ -64,6 +65,46 @@ TEST_P(GpuJit, FunctionPointersAndVirtualCallsCrossKernels) {
     module.result_of("construct", object);
     EXPECT_EQ(module.result_of("call_virtual", object), 1U);
     EXPECT_EQ(module.result_of("call_chosen"), 2U);
+  });
+}
+
+// Each way is the first use of a module of its own.
+TEST_P(GpuJit, AFunctionPointerHasItsValueHoweverItIsFirstReached) {
+  with_runtime([](const OldRuntime& runtime) {
+    constexpr size_t kBytes = sizeof(void*);
+    RegisteredModule other(
+        runtime,
+        kPtxHeader +
+            samples::kernel("fetch", "ld.u64 %address, [%input];\nst.u64 [%out], %address;\nret;"));
+    const std::function<void(void*, void*)> ways[] = {
+        [&](void* to, void* from) {
+          runtime.must("cudaMemcpy2D", to, kBytes, from, kBytes, kBytes, size_t{1}, 3);
+        },
+        [&](void* to, void* from) {
+          const cudart::Copy3d box{{nullptr, {}, {from, kBytes, kBytes, 1}},
+                                   {nullptr, {}, {to, kBytes, kBytes, 1}},
+                                   {kBytes, 1, 1},
+                                   cudart::CopyKind::kDeviceToDevice};
+          runtime.must("cudaMemcpy3D", &box);
+        },
+        [&](void* to, void* from) { runtime.must("cudaMemcpyPeer", to, 0, from, 0, kBytes); },
+        [&](void* to, void* from) { EXPECT_EQ(other.launch("fetch", to, from), 0); }};
+    for (const auto& copy : ways) {
+      RegisteredModule module(runtime, samples::kFunctionPointers);
+      void* variable = nullptr;
+      void* place = runtime.allocate(kBytes);
+      void* function = nullptr;
+      runtime.must("cudaGetSymbolAddress", &variable, module["chosen"]);
+      copy(place, variable);
+      runtime.must("cudaMemcpy", &function, place, kBytes, 2);
+      ASSERT_EQ(function, module.read<void*>("chosen"));
+      EXPECT_EQ(module.result_of("call_given", function), 2U);
+    }
+    RegisteredModule module(runtime, samples::kFunctionPointers);
+    void* variable = nullptr;
+    runtime.must("cudaGetSymbolAddress", &variable, module["chosen"]);
+    runtime.must("cudaMemset", variable, 0, kBytes);
+    EXPECT_EQ(module.read<void*>("chosen"), nullptr);
   });
 }
 

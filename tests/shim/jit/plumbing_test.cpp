@@ -1,6 +1,7 @@
 // The real old runtimes over the fake driver, which tells what it is asked to load.
 #include <thread>
 
+#include "support/text.h"
 #include "tests/fakes/driver_modules.h"
 #include "tests/harness/devices.h"
 #include "tests/shim/jit/old_runtime.h"
@@ -69,16 +70,39 @@ TEST_P(Jit, GivesVariablesTheirValuesWithoutCompiling) {
   });
 }
 
-TEST_P(Jit, LoadsFunctionsWhenTheirAddressIsRead) {
+TEST_P(Jit, FillsAVariableThatHoldsAddressesBeforeItsOwnIsKnown) {
   with_runtime({}, [](const OldRuntime& runtime) {
     RegisteredModule module(runtime, samples::kFunctionPointers);
-    module.result_of("plain");
-    EXPECT_EQ(driver_events(), "load plain\nlaunch plain\n");
-    EXPECT_EQ(module.read<std::uint64_t>("chosen"), fake::kFunctionAddress);
+    std::uint64_t* chosen = nullptr;
+    runtime.must("cudaGetSymbolAddress", &chosen, module["chosen"]);
+    EXPECT_EQ(*chosen, fake::kFunctionAddress);
     module.result_of("call_given");
     EXPECT_EQ(driver_events(),
               "load call_chosen call_given call_virtual construct\nlaunch call_given\n");
   });
+}
+
+TEST_P(Jit, LeavesNcclsTableUntilOneOfItsKernelsRuns) {
+  with_runtime({}, [](const OldRuntime& runtime) {
+    RegisteredModule module(runtime,
+                            kPtxHeader + samples::function(".func (.param .b32 value) sum", "") +
+                                ".global .align 8 .u64 ncclFuncs[1] = {sum};\n" +
+                                samples::kernel("reduce", "ld.global.u64 %address, [ncclFuncs];\n" +
+                                                              samples::kCallAtAddress));
+    runtime.must("cudaFree", nullptr);
+    EXPECT_EQ(driver_events(), "");
+    module.result_of("reduce");
+    EXPECT_EQ(module.read<std::uint64_t>("ncclFuncs"), fake::kFunctionAddress);
+  });
+}
+
+TEST_P(Jit, NamesAKernelThatTheCodeLacks) {
+  const std::string log = with_runtime({}, [](const OldRuntime& runtime) {
+    RegisteredModule module(runtime,
+                            kPtxHeader + "// .entry _Z4lostPi()\n" + samples::kernel("a", ""));
+    EXPECT_NE(module.launch("_Z4lostPi", nullptr), 0);
+  });
+  EXPECT_THAT(log, HasSubstr("the kernel lost(int*), which is not in its code"));
 }
 
 TEST_P(Jit, KeepsWhatTheHostWroteBeforeTheFunctionsWereLoaded) {
@@ -95,7 +119,7 @@ TEST_P(Jit, LinksOnlyWhatIsUsedOfRelocatableCode) {
     RegisteredModule module(runtime, samples::kRelocatable);
     EXPECT_EQ(module.read<int>("total"), 30);
     module.result_of("call_other");
-    EXPECT_EQ(driver_events(), "load call_other\nlaunch call_other\n");
+    EXPECT_EQ(driver_events(), "load call_step\nload call_other\nlaunch call_other\n");
   });
 }
 
@@ -114,7 +138,7 @@ TEST_P(Jit, LoadsWholeAndLateWhatItCannotCut) {
 
 TEST_P(Jit, PassesAFailureOnAndTriesAgain) {
   with_runtime({}, [](const OldRuntime& runtime) {
-    RegisteredModule module(runtime, samples::kFunctionPointers);
+    RegisteredModule module(runtime, samples::kPlain);
     runtime.must("cudaFree", nullptr);
     setenv("FAKE_CUDA_COMPILE", "2", 1);
     EXPECT_EQ(module.launch("plain", nullptr), 2);
@@ -146,7 +170,7 @@ TEST_P(Jit, WorksBesideTheMask) {
   with_runtime({{"LD_PRELOAD", hook_file(kJitLibrary).string() + ":" + mask.string()},
                 {"CUDNN_SHIM_REPORT_CC", "7.0"}},
                [](const OldRuntime& runtime) {
-                 RegisteredModule module(runtime, samples::kFunctionPointers);
+                 RegisteredModule module(runtime, samples::kPlain);
                  module.result_of("plain");
                  EXPECT_EQ(driver_events(), "load plain\nlaunch plain\n");
                  int major = 0;
@@ -158,7 +182,7 @@ TEST_P(Jit, WorksBesideTheMask) {
 
 TEST_P(Jit, LoadsOnceForRacingThreadsAndOnceForEachGpu) {
   with_runtime({{"FAKE_CUDA_GPUS", "9.0,8.0"}}, [](const OldRuntime& runtime) {
-    RegisteredModule module(runtime, samples::kFunctionPointers);
+    RegisteredModule module(runtime, samples::kPlain);
     // The runtime publishes its own first state in a way that TSan cannot see. This loads nothing.
     runtime.must("cudaSetDevice", 0);
     EXPECT_EQ(driver_events(), "");
@@ -207,7 +231,7 @@ TEST_P(Jit, ReleasesAllOfAPluginThatIsUnloaded) {
 
 TEST_P(Jit, WorksInAChildThatWasForkedBeforeTheFirstUse) {
   with_runtime({}, [](const OldRuntime& runtime) {
-    RegisteredModule module(runtime, samples::kFunctionPointers);
+    RegisteredModule module(runtime, samples::kPlain);
     in_child({}, [&module] {
       module.result_of("plain");
       EXPECT_THAT(driver_events(), StartsWith("load plain\n"));
@@ -247,6 +271,35 @@ TEST_F(JitAndANewRuntime, LeaveTheDriversTableAlone) {
         void* drivers = table_after({});
         EXPECT_EQ(table_after({"cuMemAllocAsync", "cuLaunchKernel"}), drivers);
         EXPECT_NE(table_after({"cuLaunchKernel"}), drivers);
+      });
+}
+
+// The fake driver refuses a handle that is not its own.
+class JitAndARevealedKernel : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(From, JitAndARevealedKernel,
+                         testing::Values("revealing_runtime", "revealing_program"));
+
+TEST_P(JitAndARevealedKernel, GiveTheDriverItsOwnHandle) {
+  restarted(
+      {{"LD_PRELOAD", hook_file(kJitLibrary)}, {"LD_LIBRARY_PATH", fake_driver_folder()}}, [] {
+        start_driver();
+        dlopen(kDriverSoname, RTLD_NOW | RTLD_GLOBAL);
+        const Path file = build_folder() / "tests/shim/jit" / concat("lib", GetParam(), ".so");
+        void* runtime = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
+        ASSERT_NE(runtime, nullptr) << dlerror();
+        const auto launch = reinterpret_cast<decltype(Driver::cuLaunchKernel)>(
+            dlsym(RTLD_DEFAULT, "cuLaunchKernel"));
+        EmbeddedCode code(fat_binary(ptx_image(samples::kPlain)));
+        const bool is_inside = std::string_view(GetParam()).ends_with("program");
+        for (void* scope : {runtime, RTLD_DEFAULT}) {
+          void* function = nullptr;
+          const auto reveal = reinterpret_cast<int (*)(void**, void*)>(
+              dlsym(scope, is_inside ? "reveal_from_inside" : "cudaGetFuncBySymbol"));
+          ASSERT_EQ(reveal(&function, code.wrapper()), 0);
+          EXPECT_EQ(launch(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr), 0);
+          EXPECT_EQ(driver_events(),
+                    is_inside ? "load other plain\nlaunch plain\n" : "load plain\nlaunch plain\n");
+        }
       });
 }
 

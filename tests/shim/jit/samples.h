@@ -34,6 +34,9 @@ call (got), %address, (), shape;
 ld.param.b32 %result, [got];
 })";
 
+inline const std::string kPlain =
+    kPtxHeader + kernel("plain", "mov.u32 %result, 5;") + kernel("other", "mov.u32 %result, 6;");
+
 inline const std::string kVariables =
     kPtxHeader + R"(
 .global .align 4 .u32 counter = 40;
