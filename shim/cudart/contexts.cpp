@@ -60,13 +60,7 @@ bool primary_is_running(int device) {
   return is_active != 0;
 }
 
-Context known_primary(int device) { return LockedRegistry()->primary_contexts[device]; }
-
-// Only starting a primary context tells its handle. That is not done beside a program's own.
-bool is_primary(Context context, int device) {
-  if (const Context known = known_primary(device)) return context == known;
-  return (primary_is_running(device) || !is_running(context)) && context == primary_context(device);
-}
+bool is_primary(Context context, int device) { return context == primary_handle(device); }
 
 // A device may be reserved for another process.
 Context first_free_context() {
@@ -92,7 +86,7 @@ ContextState describe(Context context, int device) {
   Context context = current_context();
   if (context == nullptr) checked(driver().cuCtxSetCurrent(context = first_free_context()));
   const int device = chosen_device();
-  // A primary context stays current through a reset, and has to be started again.
+  // A primary context may be current before its start, and stays so through a reset.
   if (is_primary(context, device)) primary_context(device);
   require(is_running(context), Status::kIncompatibleDriverContext);
 
@@ -110,6 +104,7 @@ ContextState describe(Context context, int device) {
   if (result != 0) end_state(context, &storage_key, state);
   checked(result);
   restore_managed_variables(*state);
+  load_all_if_eager(*state);
   return *state;
 }
 
@@ -121,12 +116,13 @@ ContextState& current_state() {
 }
 
 Context primary_context(int device) {
-  Context context = known_primary(valid_device(device));
-  if (context != nullptr && primary_is_running(device)) return context;
+  Context context = primary_handle(device);
+  const bool is_retained = LockedRegistry()->retained_devices.contains(device);
+  if (is_retained && primary_is_running(device)) return context;
   const int result = driver().cuDevicePrimaryCtxRetain(&context, device);
   require(!is(result, Status::kInvalidDevice), Status::kDevicesUnavailable);
   checked(result);
-  LockedRegistry()->primary_contexts[device] = context;
+  LockedRegistry()->retained_devices.insert(device);
   return context;
 }
 
@@ -137,10 +133,10 @@ int chosen_device() {
   return device;
 }
 
-// Other libraries learn of the choice only through the current context, so it cannot wait.
+// Other libraries learn of the choice only through the current context. It takes no memory until
+// one of them, or a later call, starts it.
 Status answer::SetDevice(int device) {
-  const Context known = known_primary(valid_device(device));
-  return checked(driver().cuCtxSetCurrent(known != nullptr ? known : primary_context(device)));
+  return checked(driver().cuCtxSetCurrent(primary_handle(device)));
 }
 
 Status answer::GetDevice(int* device) {
@@ -168,7 +164,7 @@ Status answer::GetDeviceFlags(unsigned* flags) {
   return Status::kSuccess;
 }
 
-// cudaSetDevice has usually started the context. Drivers from CUDA 11 on can still change it.
+// Drivers from CUDA 11 on can also change a context that is running.
 Status answer::SetDeviceFlags(unsigned flags) {
   const unsigned scheduling = flags & kScheduling;
   require((flags & ~kAllDeviceFlags) == 0 && (scheduling & (scheduling - 1)) == 0);

@@ -143,7 +143,12 @@ DriverCopyEnd end_of_box(const CopyEnd& end, MemoryType stated, size_t element, 
   return place;
 }
 
+// An empty box is not checked, but still goes to the driver, which may have a fault to report.
 DriverCopy box_of(const Copy3d& copy) {
+  if (is_empty(copy.extent)) {
+    const DriverCopyEnd nowhere = in_memory(MemoryType::kDevice, nullptr, 0);
+    return {nowhere, nowhere, {0, 1, 1}};
+  }
   const Direction direction = direction_of(copy.kind);
   const size_t from = element_bytes_at(copy.from);
   const size_t to = element_bytes_at(copy.to);
@@ -156,14 +161,13 @@ DriverCopy box_of(const Copy3d& copy) {
 
 Status copy_box(const Copy3d& copy, Order order) {
   current_state();
-  return is_empty(copy.extent) ? Status::kSuccess : submit(box_of(copy), order);
+  return submit(box_of(copy), order);
 }
 
 Status copy_box_between_peers(const PeerCopy3d& peers, Order order) {
   const DriverApi& api = in_context();
   const Context from = primary_context(peers.from_device);
   const Context to = primary_context(peers.to_device);
-  if (is_empty(peers.extent)) return Status::kSuccess;
   DriverCopy copy = box_of({peers.from, peers.to, peers.extent, CopyKind::kDeviceToDevice});
   copy.from.context = from;
   copy.to.context = to;

@@ -84,6 +84,12 @@ const DriverApi& driver() {
 
 const ContextStorage& context_storage() { return *the_start.get(start).storage; }
 
+Context primary_handle(int device) {
+  Context context = nullptr;
+  checked(the_start.get(start).loaders->primary_context(&context, valid_device(device)));
+  return context;
+}
+
 int load_module(Module* module, const void* wrapper) {
   const Started& started = the_start.get(start);
   const DeferringLoader defer = started.apis.deferring_loader;

@@ -25,6 +25,8 @@ const DriverApi* installed_driver();
 // It has been started. Within a twin, it has the driver's twins.
 const DriverApi& driver();
 const ContextStorage& context_storage();
+// That of the device's primary context, which need not be running.
+Context primary_handle(int device);
 // Gives the driver's result.
 int load_module(Module* module, const void* wrapper);
 

@@ -70,6 +70,7 @@ bool fits(Dim3 size, Dim3 largest) {
 
 DriverLaunch prepared(const LaunchParameters& launch) {
   ContextState& state = current_state();
+  load_all_if_eager(state);
   const LoadedSymbol kernel = loaded_symbol(state, launch.kernel, SymbolKind::kKernel);
   const Dim3 block = launch.block;
   require(fits(launch.grid, state.largest_grid) && fits(block, state.largest_block) &&

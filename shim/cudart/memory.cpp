@@ -41,10 +41,9 @@ Status answer::MallocManaged(void** address, size_t bytes, unsigned flags) {
   return checked(in_context().cuMemAllocManaged(&required(address), bytes, flags));
 }
 
-// Programs free a null pointer to start the context.
+// Programs free a null pointer to start the context, and to hear from the driver of a fault in it.
 Status answer::Free(void* address) {
-  const DriverApi& api = in_context();
-  const int result = address != nullptr ? api.cuMemFree_v2(address) : 0;
+  const int result = in_context().cuMemFree_v2(address);
   require(!is(result, Status::kInvalidValue) || kHostGeneration > 100,
           Status::kInvalidDevicePointer);
   return checked(result);
@@ -58,10 +57,7 @@ Status answer::HostAlloc(void** address, size_t bytes, unsigned flags) {
   });
 }
 
-Status answer::FreeHost(void* address) {
-  const DriverApi& api = in_context();
-  return checked(address != nullptr ? api.cuMemFreeHost(address) : 0);
-}
+Status answer::FreeHost(void* address) { return checked(in_context().cuMemFreeHost(address)); }
 
 Status answer::HostRegister(void* address, size_t bytes, unsigned flags) {
   return checked(in_context().cuMemHostRegister_v2(address, bytes, flags));

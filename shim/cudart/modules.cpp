@@ -1,5 +1,6 @@
 #include "shim/cudart/modules.h"
 
+#include <map>
 #include <utility>
 
 #include "symbols/cudart/absent_symbol.h"
@@ -45,20 +46,23 @@ void unload_abandoned(ContextState& state) {
   for (const Module module : abandoned) driver().cuModuleUnload(module);
 }
 
-Module module_of(ContextState& state, const Binary& binary, const char* wanted) {
+// Gives the driver's result.
+int load_once(ContextState& state, const Binary& binary, Module& module) {
   {
     const LockedRegistry lock;
-    if (const auto known = state.modules.find(&binary); known != state.modules.end())
-      return known->second;
+    if (const auto known = state.modules.find(&binary); known != state.modules.end()) {
+      module = known->second;
+      return 0;
+    }
   }
   unload_abandoned(state);
-  Module module = nullptr;
-  check_loading(load_module(&module, binary.wrapper), wanted);
+  if (const int result = load_module(&module, binary.wrapper); result != 0) return result;
   // Of threads that race, all use the first one's module, so that each variable exists once.
   const LockedRegistry lock;
   const auto [first, is_ours] = state.modules.emplace(&binary, module);
   if (!is_ours) state.abandoned.push_back(module);
-  return first->second;
+  module = first->second;
+  return 0;
 }
 
 // Gives false if another context has its own copy of the variable, which host code uses.
@@ -73,7 +77,8 @@ bool show_to_host(ContextState& state, Binary& binary, ManagedVariable variable,
 }
 
 Module module_with_managed(ContextState& state, Binary& binary, const char* wanted) {
-  const Module module = module_of(state, binary, wanted);
+  Module module = nullptr;
+  check_loading(load_once(state, binary, module), wanted);
   for (const ManagedVariable& variable : binary.managed) {
     void* address = nullptr;
     size_t bytes = 0;
@@ -103,6 +108,7 @@ Symbol registered_symbol(const void* on_host, SymbolKind kind) {
 }
 
 int look_up(LoadedSymbol& symbol, Module module) {
+  symbol.module = module;
   const DriverApi& api = driver();
   switch (symbol.kind) {
     case SymbolKind::kKernel: return api.cuModuleGetFunction(&symbol.handle, module, symbol.name);
@@ -135,6 +141,30 @@ LoadedSymbol loaded_symbol(ContextState& state, const void* on_host, SymbolKind 
     if (known != state.symbols.end() && known->second.kind == kind) return known->second;
   }
   return load_symbol(state, on_host, kind);
+}
+
+// The driver itself may put off a symbol until it is looked up. What fails here fails again, with
+// its message, if the program ever uses it.
+void load_all_if_eager(ContextState& state) {
+  if (!session().settings().compiles_eagerly) return;
+  std::map<const Binary*, std::vector<LoadedSymbol>> unloaded;
+  size_t registrations = 0;
+  {
+    const LockedRegistry registry;
+    registrations = registry->registrations;
+    if (state.registrations_loaded == registrations) return;
+    for (const auto& [on_host, holders] : registry->symbols) {
+      if (const Symbol& symbol = holders.front(); symbol.registration >= state.registrations_loaded)
+        unloaded[symbol.binary].push_back({symbol});
+    }
+  }
+  for (auto& [binary, symbols] : unloaded) {
+    Module module = nullptr;
+    if (load_once(state, *binary, module) != 0) continue;
+    for (LoadedSymbol& symbol : symbols) look_up(symbol, module);
+  }
+  const LockedRegistry lock;
+  state.registrations_loaded = registrations;
 }
 
 void restore_managed_variables(ContextState& state) {

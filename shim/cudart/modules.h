@@ -12,6 +12,10 @@ inline LoadedSymbol loaded_symbol(const void* on_host, SymbolKind kind) {
   return loaded_symbol(current_state(), on_host, kind);
 }
 
+// Loading waits for the kernels that are running, and one of them may be waiting for the new one.
+// So under `eager` all that is registered is loaded when a context starts, and before a launch.
+void load_all_if_eager(ContextState& state);
+
 // Host code asks only once where managed variables are, so a new context must tell it unasked.
 void restore_managed_variables(ContextState& state);
 

@@ -27,7 +27,7 @@ LockedRegistry::LockedRegistry() : registry_(the_registry.get([] { return Regist
 
 void LockedRegistry::add(const void* on_host, const Symbol& symbol) const {
   symbol.binary->symbols.push_back(on_host);
-  registry_.symbols[on_host].push_back(symbol);
+  registry_.symbols[on_host].emplace_back(symbol).registration = registry_.registrations++;
 }
 
 const Symbol* LockedRegistry::find(const void* on_host, SymbolKind kind) const {

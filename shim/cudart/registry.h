@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "support/fork_safe_mutex.h"
@@ -39,11 +40,13 @@ struct Symbol {
   // Of a texture.
   int type = 0;
   bool reads_normalized = false;
+  size_t registration = 0;  // how many came before it
 };
 
 struct LoadedSymbol : Symbol {
   void* handle = nullptr;  // or a variable's address
   size_t bytes = 0;
+  Module module = nullptr;
 };
 
 struct TextureBinding {
@@ -66,6 +69,7 @@ struct ContextState {
   std::unordered_map<const TextureReference*, TextureBinding> textures = {};
   // Of binaries that are gone. The context's next load unloads them.
   std::vector<Module> abandoned = {};
+  size_t registrations_loaded = 0;  // under `eager`
 };
 
 struct Registry {
@@ -73,7 +77,8 @@ struct Registry {
   std::unordered_map<const void*, std::vector<Symbol>> symbols;
   std::vector<Binary*> with_managed;
   std::vector<ContextState*> contexts;
-  std::unordered_map<int, Context> primary_contexts;
+  std::unordered_set<int> retained_devices;  // whose primary context the shim has started
+  size_t registrations = 0;
 };
 
 // Holds the lock while it lives.

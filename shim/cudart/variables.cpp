@@ -21,9 +21,11 @@ Status answer::GetSymbolAddress(void** address, const void* symbol) {
   return Status::kSuccess;
 }
 
+// The real runtime asks the driver each time, and so reports a fault.
 Status answer::GetSymbolSize(size_t* bytes, const void* symbol) {
-  required(bytes) = loaded_symbol(symbol, SymbolKind::kVariable).bytes;
-  return Status::kSuccess;
+  const LoadedSymbol variable = loaded_symbol(symbol, SymbolKind::kVariable);
+  return checked(
+      driver().cuModuleGetGlobal_v2(nullptr, &required(bytes), variable.module, variable.name));
 }
 
 Status answer::MemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,

@@ -276,7 +276,10 @@ struct ModuleLoaders {
                                                     0x89, 0x87, 0xD9, 0x39, 0x12, 0xFD, 0x9D, 0xF9};
 
   size_t bytes;
-  void* others[5];
+  void* plain_loader;
+  // No documented call tells the handle without starting the context.
+  int (*primary_context)(Context* context, int device);
+  void* others[3];
   int (*load)(Module* module, const void* wrapper, void* names, void* addresses, unsigned count);
 };
 

@@ -1,9 +1,10 @@
 #include <sys/wait.h>
 
+#include <array>
 #include <thread>
 
 #include "tests/harness/devices.h"
-#include "tests/shim/cudart/sequence.h"
+#include "tests/shim/cudart/program.h"
 
 namespace cudnn_shim::cudart {
 namespace {
@@ -12,14 +13,42 @@ using namespace test;
 using GpuCudart = GpuTest;
 constexpr Status kFine = Status::kSuccess;
 
-class GpuRealCudart : public GpuTest, public testing::WithParamInterface<int> {};
-INSTANTIATE_TEST_SUITE_P(Of, GpuRealCudart, testing::Values(92, 100, 102),
-                         testing::PrintToStringParamName());
-
-TEST_P(GpuRealCudart, AnswersRandomCallsAsWeDo) {
-  const Path folder = real_cudnn_folder("cublas" + of_cudart(GetParam()).name());
-  if (folder.empty()) GTEST_SKIP() << "needs that runtime: run packaging/install-real-cudnn.sh";
-  expect_the_same_transcripts(GetParam(), folder, false, 4, 750);
+// The first kernel gives up after about two seconds, and leaves what it last saw behind the flag.
+TEST_F(GpuCudart, LetsAKernelWaitForOneOfAnotherModuleWhenEager) {
+  on_gpu({{"CUDNN_SHIM_JIT", "eager"}}, [] {
+    const auto kernel = [](const std::string& body) {
+      return ".version 4.3\n.target sm_30\n.address_size 64\n.visible .entry k(.param .u64 p)\n{\n"
+             ".reg .b64 %flag, %end, %now;\n.reg .b32 %seen;\n.reg .pred %waits;\nld.param.u64 "
+             "%flag, [p];\n" +
+             body + "\nret;\n}\n";
+    };
+    std::array<PtxBinary, 2> codes = {PtxBinary(kernel(R"(mov.u64 %end, %clock64;
+      add.u64 %end, %end, 4000000000;
+    again:
+      ld.volatile.u32 %seen, [%flag];
+      mov.u64 %now, %clock64;
+      setp.eq.u32 %waits, %seen, 0;
+      setp.lt.and.u64 %waits, %now, %end, %waits;
+      @%waits bra again;
+      st.u32 [%flag+4], %seen;)")),
+                                      PtxBinary(kernel("st.volatile.u32 [%flag], 1;"))};
+    const Functions cuda = open_runtime(101);
+    std::array<Stream, 2> streams{};
+    std::array<int, 2> words{};
+    void* flag = nullptr;
+    ASSERT_EQ(cuda.Malloc(&flag, sizeof(words)), kFine);
+    ASSERT_EQ(cuda.Memset(flag, 0, sizeof(words)), kFine);
+    for (size_t i = 0; i < codes.size(); ++i) {
+      cuda.RegisterFunction(cuda.RegisterFatBinary(codes[i].wrapper()), &codes[i], "k", "k", -1,
+                            nullptr, nullptr, nullptr, nullptr, nullptr);
+      ASSERT_EQ(cuda.StreamCreate(&streams[i]), kFine);
+    }
+    void* arguments[] = {&flag};
+    for (size_t i = 0; i < codes.size(); ++i)
+      EXPECT_EQ(cuda.LaunchKernel(&codes[i], {}, {}, arguments, 0, streams[i]), kFine);
+    EXPECT_EQ(cuda.Memcpy(words.data(), flag, sizeof(words), CopyKind::kDefault), kFine);
+    EXPECT_EQ(words[1], 1);
+  });
 }
 
 // It runs the kernel once on a zero, and then spoils the table.

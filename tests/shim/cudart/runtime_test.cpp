@@ -67,6 +67,30 @@ TEST(Cudart, LoadsABinaryOnceInEachContextThatUsesIt) {
                {{"FAKE_CUDA_GPUS", "9.0,9.0"}});
 }
 
+TEST(Cudart, LoadsAllAtTheStartAndBeforeALaunchWhenEager) {
+  with_runtime(101,
+               [](const Functions& cuda) {
+                 const Program program(cuda);
+                 cuda.Free(nullptr);
+                 EXPECT_EQ(loads_since(), 1U);
+                 const ManagedProgram plugin(cuda);
+                 EXPECT_EQ(launch(cuda, &program.paint) + launch(cuda, &program.paint), 0);
+                 EXPECT_EQ(told_by_fake("fake_cuda_take_events"),
+                           "load _ZN5tally9incrementILi1EEEvv\nlaunch paint\nlaunch paint\n");
+               },
+               {{"CUDNN_SHIM_JIT", "eager"}});
+}
+
+TEST(Cudart, MindsNoUnusedCodeThatCannotBeLoadedWhenEager) {
+  EXPECT_EQ(with_runtime(101,
+                         [](const Functions& cuda) {
+                           const Program program(cuda);
+                           EXPECT_EQ(cuda.Free(nullptr), Status::kSuccess);
+                         },
+                         {{"CUDNN_SHIM_JIT", "eager"}, {"FAKE_CUDA_COMPILE", "209"}}),
+            "");
+}
+
 TEST(Cudart, ForgetsAPluginThatIsUnloaded) {
   with_runtime(90, [](const Functions& cuda) {
     Program plugin(cuda);
