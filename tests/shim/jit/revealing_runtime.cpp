@@ -11,8 +11,9 @@
 extern "C" [[gnu::visibility("default")]] int ENTRY(void** function, const void* wrapper) {
   using namespace cudnn_shim;
   void* driver = dlopen(kDriverSoname, RTLD_NOW);
-  dlsym(driver, "cuCtxResetPersistingL2Cache");
-  dlsym(driver, "cuLaunchKernel");
+  for (const char* name : {"cuCtxResetPersistingL2Cache", "cuLaunchKernel"}) {
+    [[maybe_unused]] void* const looked_up = dlsym(driver, name);
+  }
   const auto get_function =
       reinterpret_cast<int (*)(void**, void*, const char*)>(dlsym(driver, "cuModuleGetFunction"));
   void** table = nullptr;
