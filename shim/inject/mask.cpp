@@ -122,7 +122,7 @@ Version capability_shown_to(const void* return_address, Version truth) {
   }
 }
 
-extern "C" void cudnn_shim_check_mask(const char* path) noexcept {
+extern "C" void cudnn_shim_check_mask(const char* path, const link_map* /*object*/) noexcept {
   if (decisions == nullptr) return;
   const PostponedCancellation postponed;
   try {

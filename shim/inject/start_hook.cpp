@@ -46,6 +46,14 @@ bool may_hold_gpu_code(const char* path) {
   return is_named;
 }
 
+// By name, because a quirk loads the mask long after this file is bound.
+void check_if_loaded(const char* name, const char* path, const link_map* object) {
+  if (const auto check = reinterpret_cast<FileCheck*>(dlsym(RTLD_DEFAULT, name)))
+    check(path, object);
+  else
+    dlerror();  // the host must not read our failed look-up as its own
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the C library chose the name
@@ -57,8 +65,8 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
               RTLD_DL_LINKMAP) != 0) {
     const char* path = *object->l_name != '\0' ? object->l_name : "/proc/self/exe";
     if (may_hold_gpu_code(path)) {
-      if (cudnn_shim_check_mask != nullptr) cudnn_shim_check_mask(path);
-      if (cudnn_shim_check_libraries != nullptr) cudnn_shim_check_libraries(path, object);
+      check_if_loaded("cudnn_shim_check_mask", path, object);
+      check_if_loaded("cudnn_shim_check_libraries", path, object);
     }
   }
   errno = saved_errno;

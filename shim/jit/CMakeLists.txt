@@ -5,7 +5,7 @@ foreach(name lz4 zstd)
 endforeach()
 
 add_library(ptx_cutter STATIC embedded_code.cpp ptx/cutting.cpp ptx/program.cpp ptx/statements.cpp
-  ptx/variable.cpp)
+  ptx/repairs.cpp ptx/variable.cpp)
 target_include_directories(ptx_cutter SYSTEM PUBLIC ${lz4_INCLUDE_DIR} ${zstd_INCLUDE_DIR})
 target_link_libraries(ptx_cutter PUBLIC capability ${lz4_ARCHIVE} ${zstd_ARCHIVE})
 optimize_for_speed(ptx_cutter)

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "shim/jit/ptx/program.h"
+#include "shim/jit/ptx/repairs.h"
 #include "support/text.h"
 
 namespace cudnn_shim::ptx {
@@ -68,6 +69,7 @@ Piece Program::piece_with(const std::vector<bool>& is_included) const {
       }
       text += text_of(*place->second);
     }
+    repair_known_kernels(text);
     moved.merge(declared);
   }
   piece.moved.assign(moved.begin(), moved.end());

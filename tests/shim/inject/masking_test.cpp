@@ -87,6 +87,22 @@ TEST_F(MaskBetweenFiles, StopsItWithoutTheOtherHooksToo) {
   EXPECT_THAT(outcome.err, HasSubstr("the program is stopped"));
 }
 
+TEST_F(MaskBetweenFiles, StopsItWhereAQuirkLoadedTheMask) {
+  const Path python = in_package("tensorflow/python", "libptx52_kernels.so").parent_path();
+  std::filesystem::rename(python / "libptx52_kernels.so",
+                          python / "_pywrap_tensorflow_internal.so");
+  std::filesystem::create_directory(python / "../../tensorflow_gpu-1.12.3.dist-info");
+  const Outcome outcome = run_through_shim(
+      {},
+      {host_file("opening_host"), "libc.so.6", "getpid", python / "_pywrap_tensorflow_internal.so",
+       "print_capabilities", "libsm90_kernels.so", "print_capabilities"},
+      {{"FAKE_CUDA_GPUS", "9.0,9.0"},
+       {"LD_LIBRARY_PATH",
+        concat(fake_driver_folder(), ":", build_folder() / "tests/fake-runtime")}});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("the program is stopped"));
+}
+
 TEST_F(MaskBetweenFiles, AllowsLaterKernelsThatAreAsOld) {
   const Outcome outcome = ask_in_turn("libno_kernels.so", "libptx52_kernels.so");
   EXPECT_EQ(outcome.status, 0);
