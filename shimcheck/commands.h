@@ -101,7 +101,7 @@ int gpus(const Invocation& invocation, const GpusOptions& options);
 int bundle(const Invocation& invocation, const BundleOptions& options);
 int warm(const Invocation& invocation, const WarmOptions& options);
 int fetch(const Invocation& invocation, const FetchOptions& options);
-int overview(const Invocation& invocation);
+int overview(const Invocation& invocation, const Imagined& imagined);
 int explain(const Invocation& invocation, const ExplainOptions& options);
 int run(const Invocation& invocation, const RunOptions& options);
 // For the hook on exec, which gives our own path as `self`.

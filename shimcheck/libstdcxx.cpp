@@ -48,7 +48,7 @@ std::optional<Path> newer_libstdcxx(const Path& old, const Process& process,
   std::vector<Path> copies{LibrarySearch(bare).find(kLibstdcxx, {})};
   for (const Place& place :
        places_to_search(settings, process, LibrarySearch(process), default_library())) {
-    if (is_trusted(place)) copies.push_back(place.folder / kLibstdcxx);
+    copies.push_back(trusted_library_in(place, kLibstdcxx));
   }
   // The fullest, since the program's later libraries may have counted on any of them.
   std::optional<Path> best;

@@ -31,6 +31,7 @@ class CommandLine {
     app_.set_version_flag("--version", "shimcheck " PROJECT_VERSION);
     add_json(app_);
     add_settings(app_);
+    add_imagined(app_, imagined_);
     add_diagnosing_commands();
     add_curing_commands();
   }
@@ -51,15 +52,29 @@ class CommandLine {
     } catch (const CLI::ParseError& problem) {
       return app_.exit(problem) == 0 ? kWorks : kWrongUsage;
     }
+    hand_down_imagined();
     if (app_.got_subcommand("run")) return shimcheck::run(invocation_, run_);
     // We wait for our children. `run` leaves this as it is for its program.
     std::signal(SIGCHLD, SIG_DFL);
     if (separator != end) throw UsageError("only `shimcheck run` takes a program");
     invocation_.settings = checked_settings(invocation_.environment);
-    return action_ ? action_() : overview(invocation_);
+    return action_ ? action_() : overview(invocation_, imagined_);
   }
 
  private:
+  // --gpu and --driver may stand before the command, as the settings may.
+  void hand_down_imagined() {
+    if (imagined_.gpus.empty() && imagined_.driver.empty()) return;
+    for (const CLI::App* command : app_.get_subcommands()) {
+      if (!imagined_of_.contains(command))
+        throw UsageError(
+            concat(command->get_name(), " uses the real GPU; leave --gpu and --driver out"));
+      Imagined& own = *imagined_of_.at(command);
+      own.gpus.insert(own.gpus.begin(), imagined_.gpus.begin(), imagined_.gpus.end());
+      if (own.driver.empty()) own.driver = imagined_.driver;
+    }
+  }
+
   template <class Options>
   CLI::App& add_command(const char* name, const char* summary, const char* examples,
                         int (*command)(const Invocation&, const Options&), const Options& options) {
@@ -100,6 +115,8 @@ class CommandLine {
       library->excludes(flag);
     selftest
         .add_option("--time-limit", selftest_.seconds, "Seconds for each computation (default 120)")
+        ->transform(CLI::AsNumberWithUnit(
+            std::map<std::string, int>{{"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}))
         ->check(CLI::Range(1, 86400));
 
     CLI::App& gpus =
@@ -110,6 +127,7 @@ class CommandLine {
     gpus.add_option("--sms", gpus_.multiprocessors, "Its number of multiprocessors")
         ->check(CLI::Range(1, 10000));
     gpus.add_option("--clock-mhz", gpus_.clock_mhz, "Its boost clock in MHz")
+        ->transform(CLI::AsNumberWithUnit(std::map<std::string, int>{{"mhz", 1}}))
         ->check(CLI::Range(100, 20000));
   }
 
@@ -164,7 +182,10 @@ class CommandLine {
     for (CLI::Option* flag : add_generation(fetch, fetch_.generation)) path->excludes(flag);
     add_imagined(fetch, fetch_.imagined);
     fetch.add_option("--with", fetch_.installer, "pip or conda (default: pip if it is there)")
-        ->check(CLI::IsMember({"pip", "conda"}));
+        ->transform(CLI::IsMember({"pip", "conda"}, CLI::ignore_case))
+        ->transform(CLI::Transformer({{"pip3", "pip"}, {"mamba", "conda"}, {"micromamba", "conda"}},
+                                     CLI::ignore_case)
+                        .description(""));
     fetch.add_flag("--dry-run", fetch_.dry_run, "Only say what would be downloaded");
     fetch.add_flag("--yes,-y", fetch_.yes, "Do not ask first");
   }
@@ -188,8 +209,9 @@ class CommandLine {
     }
   }
 
-  static void add_imagined(CLI::App& app, Imagined& imagined) {
-    app.add_option("--gpu", imagined.gpus, "Imagine a GPU of this compute capability")
+  void add_imagined(CLI::App& app, Imagined& imagined) {
+    imagined_of_[&app] = &imagined;
+    app.add_option("--gpu", imagined.gpus, "Imagine a GPU of this compute capability or name")
         ->allow_extra_args(app.get_name() == "explain");
     app.add_option("--driver", imagined.driver, "Imagine a driver for this CUDA version");
   }
@@ -238,6 +260,8 @@ class CommandLine {
                 "shimcheck"};
   Invocation invocation_{Environment::current()};
   std::function<int()> action_;
+  Imagined imagined_;
+  std::map<const CLI::App*, Imagined*> imagined_of_;
   ScanOptions scan_;
   ExplainOptions explain_;
   SelftestOptions selftest_;

@@ -1,4 +1,4 @@
-// `shimcheck` with no arguments.
+// `shimcheck` with no command.
 #include <algorithm>
 #include <iostream>
 
@@ -36,10 +36,16 @@ void print_choices(const Library& library, const Json& choices) {
   }
 }
 
+std::string flags_for_imagined(const Imagined& imagined) {
+  std::string flags;
+  for (const std::string& gpu : imagined.gpus) flags += " --gpu " + shell_word(gpu);
+  return flags + (imagined.driver.empty() ? "" : " --driver " + shell_word(imagined.driver));
+}
+
 }  // namespace
 
-int overview(const Invocation& invocation) {
-  const Machine machine = probe_machine();
+int overview(const Invocation& invocation, const Imagined& imagined) {
+  const Machine machine = machine_for(imagined);
   Json report = start_report(machine);
   for (const Library* library : libraries_with_backends())
     report[key_prefix(*library) + "choices"] = choices_for(*library, machine, invocation);
@@ -79,7 +85,8 @@ int overview(const Invocation& invocation) {
               << (works ? painted(Tone::kGood, "works") : painted(Tone::kBad, failure)) << '\n'
               << text_of(report["next_step"]) << '\n';
     if (!report["pip_packages"].empty())
-      std::cout << "Or have it done, for this user alone: " << invocation.self << " fetch\n";
+      std::cout << "Or have it done, for this user alone: " << invocation.self << " fetch"
+                << flags_for_imagined(imagined) << '\n';
   }
   return works ? kWorks : kWillNotWork;
 }

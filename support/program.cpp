@@ -38,9 +38,18 @@ void Program::add_arguments(const std::vector<std::string>& command) {
     std::error_code error;
     const fs::path real = fs::canonical(word, error);
     if (error) continue;
-    files.push_back(fs::absolute(word, error));
-    files.push_back(real);
+    for (const fs::path& file : {fs::absolute(word, error), real}) {
+      if (std::find(files.begin(), files.end(), file) != files.end()) continue;
+      files.push_back(file);
+      arguments.push_back(file);
+    }
   }
+}
+
+std::vector<fs::path> Program::code() const {
+  std::vector<fs::path> running = files;
+  for (const fs::path& argument : arguments) std::erase(running, argument);
+  return running;
 }
 
 bool Program::has(const std::string& pattern) const {

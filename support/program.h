@@ -11,9 +11,14 @@ namespace cudnn_shim {
 struct Program {
   // The executable, what its first arguments name, and its libraries.
   std::vector<std::filesystem::path> files;
+  // Those of the files that only an argument names, and that may be mere data.
+  std::vector<std::filesystem::path> arguments{};
 
   // Adds those of the command's first words that are files or folders, such as a script.
   void add_arguments(const std::vector<std::string>& command);
+
+  // The files that are known to run.
+  std::vector<std::filesystem::path> code() const;
 
   // Whether a file matches the shell pattern, in any letter case. Without a slash in the pattern
   // only file names count.

@@ -6,6 +6,7 @@
 
 #include "support/file_descriptor.h"
 #include "support/text.h"
+#include "support/trust.h"
 
 namespace cudnn_shim {
 namespace {
@@ -24,8 +25,7 @@ fs::path cache_folder(const Environment& environment) {
 }
 
 bool replace_file(const fs::path& file, const std::string& content) {
-  std::error_code error;
-  fs::create_directories(file.parent_path(), error);
+  make_folders(file.parent_path());
   std::string name = file.parent_path() / "draft-XXXXXX";
   const FileDescriptor draft(mkostemp(name.data(), O_CLOEXEC));
   if (draft.get() < 0) return false;

@@ -1,24 +1,26 @@
 #include "support/settings.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "support/gpu_names.h"
 #include "support/once.h"
 #include "support/text.h"
+#include "support/values.h"
 
 namespace cudnn_shim {
 namespace {
 
 using Path = std::filesystem::path;
 
-// `names` is in the order of the enum.
+constexpr std::string_view kWordsForOff = "off 0 false no n none disable disabled";
+
+// Each choice has its spellings, and they are in the order of the enum.
 template <class Enum>
-bool parse_choice(const std::string& value, std::initializer_list<std::string_view> names,
+bool parse_choice(const std::string& value, std::initializer_list<std::string_view> choices,
                   Enum& choice) {
-  const auto* found = std::find(names.begin(), names.end(), to_lower(trim(value)));
-  if (found == names.end()) return false;
-  choice = static_cast<Enum>(found - names.begin());
-  return true;
+  const std::optional<int> found = group_of_word(value, choices);
+  if (found) choice = static_cast<Enum>(*found);
+  return found.has_value();
 }
 
 // The host may change its directory between now and the moment when a path is used.
@@ -32,37 +34,42 @@ std::string absolute(const std::string& path, const Path& base) {
   return error ? path : result.string();
 }
 
-bool parse_backend(const std::string& value, const Path& base, NamedBackend& backend) {
-  if (Version::parse(trim(value))) {
-    backend.version = trim(value);
-    return true;
-  }
+bool parse_backend(const std::string& value, const Path& base, const Library& library,
+                   NamedBackend& backend) {
+  const std::string release =
+      is_default(library) ? dotted_or_numbered_release(value) : dotted_release(value);
   std::error_code error;
-  if (!std::filesystem::exists(absolute(value, base), error)) return false;
-  backend.path = absolute(value, base);
-  return true;
+  // A folder may well be called "v9.10", but plain numbers are always a version.
+  if (release != trim(value) && std::filesystem::exists(absolute(value, base), error)) {
+    backend.path = absolute(value, base);
+  } else {
+    backend.version = release;
+  }
+  return backend.is_given();
 }
 
-bool parse_search(const std::string& value, const Path& base, Settings& settings) {
+template <std::vector<std::string> Settings::*kFolders>
+bool parse_folders(const std::string& value, const Path& base, Settings& settings) {
   for (const std::string& folder : split(value, ":"))
-    settings.search.push_back(absolute(folder, base));
+    (settings.*kFolders).push_back(absolute(folder, base));
   return true;
 }
 
 bool parse_math(const std::string& value, const Path& /*base*/, Settings& settings) {
-  return parse_choice(value, {"exact", "tf32", "fp16"}, settings.math);
+  return parse_choice(
+      value,
+      {"exact fp32 f32 float32 float single ieee", "tf32 tensorfloat32", "fp16 f16 float16 half"},
+      settings.math);
 }
 
 bool parse_fast(const std::string& value, const Path& /*base*/, Settings& settings) {
-  int word = 0;
-  if (!parse_choice(value, {"0", "1", "false", "true", "off", "on", "no", "yes"}, word))
-    return false;
-  settings.fast = word % 2 == 1;
-  return true;
+  return parse_choice(value, {kWordsForOff, "on 1 true yes y enable enabled"}, settings.fast);
 }
 
 bool parse_kernels(const std::string& value, const Path& /*base*/, Settings& settings) {
-  return parse_choice(value, {"timed", "off", "forced", "forced-portable"}, settings.kernels);
+  return parse_choice(value,
+                      {"timed", kWordsForOff, "forced force", "forcedportable forceportable"},
+                      settings.kernels);
 }
 
 bool parse_jit(const std::string& value, const Path& /*base*/, Settings& settings) {
@@ -70,29 +77,27 @@ bool parse_jit(const std::string& value, const Path& /*base*/, Settings& setting
 }
 
 bool parse_scratch(const std::string& value, const Path& /*base*/, Settings& settings) {
-  const std::string_view text = trim(value);
-  unsigned mebibytes = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mebibytes);
-  if (error != std::errc() || end != text.data() + text.size() || mebibytes == 0) return false;
-  settings.scratch_bytes = std::size_t{mebibytes} << 20U;
-  return true;
+  settings.scratch_bytes = parse_memory(value);
+  return settings.scratch_bytes.has_value();
 }
 
 bool parse_report_version(const std::string& value, const Path& /*base*/, Settings& settings) {
-  const auto version = Version::parse(trim(value));
+  const auto version = Version::parse(dotted_or_numbered_release(value));
   if (!version || !default_library().can_show(*version)) return false;
   settings.report_version = version;
   return true;
 }
 
 bool parse_report_capability(const std::string& value, const Path& /*base*/, Settings& settings) {
-  if (to_lower(trim(value)) == "off") return true;
-  settings.report_capability = Version::parse_capability(trim(value));
+  if (group_of_word(value, {kWordsForOff})) return true;
+  settings.report_capability = parse_gpu(value);
   return settings.report_capability.has_value();
 }
 
 bool parse_log(const std::string& value, const Path& /*base*/, Settings& settings) {
-  return parse_choice(value, {"off", "error", "warn", "info", "debug", "trace"},
+  return parse_choice(value,
+                      {concat(kWordsForOff, " quiet silent"), "error errors err",
+                       "warn warning warnings", "info information", "debug", "trace"},
                       settings.log_level);
 }
 
@@ -118,22 +123,25 @@ std::vector<SettingInfo> make_table() {
         concat("an existing folder or file that holds ", library->name, ", or a version such as ",
                Generation{library, library->generations.back().number}.name()),
         [library](const std::string& value, const Path& base, Settings& settings) {
-          return parse_backend(value, base, settings.backends[library]);
+          return parse_backend(value, base, *library, settings.backends[library]);
         });
   }
-  add("search", "folders to search first, separated by colons", parse_search);
+  add("search", "folders to search first, separated by colons", parse_folders<&Settings::search>);
+  add("trust", "folders that may supply code though others can write to them, separated by colons",
+      parse_folders<&Settings::trust>);
   add("math", "exact, tf32 or fp16", parse_math);
   add("fast", "1 to tune convolutions on this GPU, or 0", parse_fast);
   add("kernels",
       "timed to let FAST use the shim's own kernels where they win, off, forced or forced-portable",
       parse_kernels);
-  add("scratch_mb", "the most GPU memory that FAST may take, in MiB, such as 1024", parse_scratch);
+  add("scratch_mb", "the most GPU memory that FAST may take, such as 512M or 2G", parse_scratch);
   add("jit", "lazy to compile a program's own kernels at their first use, or eager", parse_jit);
   add("report_version",
       concat("a ", default_library().name, " version to show to the program, such as 7.0.2"),
       parse_report_version);
   add("report_cc", "a compute capability to show to the program, such as 5.2, or off",
       parse_report_capability);
+  table.back().doubt_about = doubt_about_gpu;
   add("log", "off, error, warn, info, debug or trace", parse_log);
   add("log_file", "a file to append the log to", parse_log_file);
   return table;
@@ -158,7 +166,8 @@ std::string Settings::standalone_value(std::string_view variable, const std::str
     if (variable == backend_variable(*library)) return named.path + named.version;
   }
   if (variable == "CUDNN_SHIM_SEARCH") return join(search, ":");
-  return variable == "CUDNN_SHIM_LOG_FILE" ? log_file : given;
+  if (variable == "CUDNN_SHIM_TRUST") return join(trust, ":");
+  return variable == "CUDNN_SHIM_LOG_FILE" ? log_file : unquoted(given);
 }
 
 std::string backend_variable(const Library& library) {

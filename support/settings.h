@@ -31,6 +31,7 @@ struct NamedBackend {
 struct Settings {
   std::map<const Library*, NamedBackend> backends;
   std::vector<std::string> search;
+  std::vector<std::string> trust;
   MathSetting math = MathSetting::kExact;
   bool fast = false;
   KernelSetting kernels = KernelSetting::kTimed;
@@ -65,6 +66,8 @@ struct SettingInfo {
   std::string values;  // completes "use ..."
   // A relative path in the value starts at `base`.
   std::function<bool(const std::string& value, const std::filesystem::path& base, Settings&)> parse;
+  // What to add to the refusal of a value, if there is more to say.
+  std::string (*doubt_about)(std::string_view value) = nullptr;
 };
 
 std::span<const SettingInfo> setting_table();

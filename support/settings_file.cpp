@@ -28,7 +28,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t kFormat = 1;
+constexpr Version kFormat{1};
 constexpr off_t kLargestFile = 64 << 10;
 // Each dot of a key nests a table, and the parser recurses through them on the host's stack.
 constexpr std::ptrdiff_t kMostDotsInLine = 256;
@@ -72,9 +72,7 @@ class Reader {
     for (const auto& [key, node] : table) {
       const std::string name = normal_key(key.str());
       if (program.empty() && name == "format") {
-        if (node.value<std::int64_t>() != kFormat)
-          result_.errors.push_back(concat(at(node.source()), "this release reads only format = ",
-                                          kFormat, "; update cudnn-shim"));
+        check_format(node);
       } else if (program.empty() && name == "program" && node.is_table()) {
         for (const auto& [pattern, section] : *node.as_table()) read_section(pattern, section);
       } else if (node.is_table()) {
@@ -86,6 +84,14 @@ class Reader {
         read_entry(key, node, program);
       }
     }
+  }
+
+  void check_format(const toml::node& node) {
+    const auto format = Version::parse(trim(spell(node).value_or("")));
+    if (format == kFormat) return;
+    result_.errors.push_back(
+        concat(at(node.source()), "this release reads only format = ", kFormat.major,
+               format > kFormat ? "; update cudnn-shim" : "; write that, or remove the line"));
   }
 
   void read_section(const toml::key& pattern, const toml::node& section) {
@@ -157,21 +163,14 @@ SettingsFile refusal(const fs::path& path, std::string_view why) {
 
 }  // namespace
 
-SettingsFile read_settings_file(const fs::path& path) {
+SettingsFile read_settings_file(const fs::path& path, const Trust& trust) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return {};
+  // It chooses the code that a program runs.
+  if (const std::string objection = trust.objection(path); !objection.empty())
+    return {{}, {}, {concat(path, " is ignored, because ", objection)}};
   if (!S_ISREG(status.st_mode)) return refusal(path, "is not a settings file; remove it");
   if (status.st_size > kLargestFile) return refusal(path, "is larger than 64 KiB; shorten it");
-  // It chooses the code that a program runs.
-  struct stat folder {};
-  if (stat(path.parent_path().c_str(), &folder) != 0 ||
-      ((status.st_mode | folder.st_mode) & S_IWOTH) != 0)
-    return {
-        {},
-        {},
-        {concat(
-            path,
-            " is ignored, because every user can change it; run chmod o-w on it and its folder")}};
 
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   std::string text(static_cast<std::size_t>(status.st_size), '\0');

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "support/settings.h"
+#include "support/trust.h"
 
 namespace cudnn_shim {
 
@@ -25,8 +26,8 @@ struct SettingsFile {
   std::vector<std::string> warnings;
 };
 
-// A file that does not exist is an empty one.
-SettingsFile read_settings_file(const std::filesystem::path& path);
+// A file that does not exist is an empty one, and so is one that a stranger could change.
+SettingsFile read_settings_file(const std::filesystem::path& path, const Trust& trust = Trust({}));
 
 // In order of precedence: in the shim's own folders, the user's, the system's.
 std::vector<std::filesystem::path> settings_files(

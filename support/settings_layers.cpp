@@ -3,6 +3,7 @@
 
 #include "support/settings_file.h"
 #include "support/text.h"
+#include "support/values.h"
 #include "symbols/quirks.h"
 
 namespace cudnn_shim {
@@ -19,7 +20,8 @@ class Layers {
   Settings take() { return std::move(settings_); }
 
   void add(const Environment& environment) {
-    for (const auto& [variable, value] : environment.variables()) {
+    for (const auto& [variable, given] : environment.variables()) {
+      const std::string value = unquoted(given);
       if (value.empty()) continue;
       decided_.insert(variable);
       if (!variable.starts_with(kPrefix)) continue;
@@ -39,7 +41,9 @@ class Layers {
   }
 
   void add(const Path& path) {
-    const SettingsFile file = read_settings_file(path);
+    // A file cannot vouch for itself: only the layers before it have had their say.
+    const SettingsFile file =
+        read_settings_file(path, Trust({.code = program_.code(), .named = settings_.trust}));
     settings_.errors.insert(settings_.errors.end(), file.errors.begin(), file.errors.end());
     settings_.warnings.insert(settings_.warnings.end(), file.warnings.begin(), file.warnings.end());
     for (const bool in_section : {true, false}) {
@@ -61,7 +65,8 @@ class Layers {
 
  private:
   static std::string complaint(const SettingInfo& setting, const std::string& value) {
-    return concat(" cannot be \"", value, "\": use ", setting.values);
+    return concat(" cannot be \"", value, "\": use ", setting.values,
+                  setting.doubt_about != nullptr ? setting.doubt_about(value) : "");
   }
 
   // A wrong value that does not count here is still worth a warning.

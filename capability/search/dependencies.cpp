@@ -13,16 +13,13 @@ std::string remedy_for_old(const std::string& soname) {
                                          : "install a build for this system";
 }
 
-// The candidate's own folder, and its neighbours in a wheel unless they are more open than it is.
+// The candidate's own folder, and its neighbours in a wheel.
 std::vector<Path> folders_beside(const Path& home, const Library& library) {
   std::vector<Path> folders{home};
   const Path packages = home / "../..";
   for (const Path in_wheel : library.wheel_folders) {
     const Path below = in_wheel.lexically_relative("nvidia");
-    if (*below.begin() == "..") continue;
-    if (is_writable_by_all(home) ||
-        (!is_writable_by_all(packages) && !is_writable_by_all(packages / below)))
-      folders.push_back(packages / below);
+    if (*below.begin() != "..") folders.push_back(packages / below);
   }
   return folders;
 }
@@ -43,27 +40,49 @@ Path part_beside(const Path& main, const std::string& soname) {
 
 }  // namespace
 
+// A named backend vouches for what lies beside it, and for its neighbours unless they are more open
+// than it is.
+std::string DependencyCheck::objection_to_dependency(const Path& file,
+                                                     const Candidate& candidate) const {
+  const Path home = candidate.path.parent_path();
+  const auto holds_it = [&](const Path& folder) { return same_file(folder, file.parent_path()); };
+  for (const Place& place : places_) {
+    if (!place.named) continue;
+    const std::vector<Path> beside = folders_beside(home, *candidate.library);
+    if (holds_it(place.folder) || (same_file(place.folder, home) && is_writable_by_all(home) &&
+                                   std::any_of(beside.begin(), beside.end(), holds_it)))
+      return {};
+  }
+  return places_.empty() ? "" : places_.front().trust->objection(file);
+}
+
 DependencyCheck::Location DependencyCheck::locate(const std::string& soname,
                                                   const Linkage& requester,
                                                   const Candidate& candidate) const {
-  // The loader's own choice comes first: forcing another copy could break the host's use of it.
   // What has shims is always opened by its path, because one may take its name at any time.
   const bool may_be_ours = parse_library_name(soname).has_value();
-  Path found = search_.find(soname, requester);
-  if (!found.empty() && !may_be_ours) return {found};
-  const Path home = candidate.path.parent_path();
-  std::vector<Path> folders = folders_beside(home, *candidate.library);
-  folders.insert(folders.end(), folders_.begin(), folders_.end());
-  const auto holds_it = [&](const Path& folder) { return same_file(folder, found.parent_path()); };
-  if (is_writable_by_all(found.parent_path()) && !search_.is_loaded(soname) &&
-      std::none_of(folders.begin(), folders.end(), holds_it))
-    found.clear();
+  Location location;
+  const auto is_fit = [&](const Path& file, bool is_judged) {
+    if (file.empty() || (may_be_ours && is_shim(file))) return false;
+    const std::string objection = is_judged ? objection_to_dependency(file, candidate) : "";
+    if (location.objection.empty()) location.objection = objection;
+    return objection.empty();
+  };
+  // The loader's own choice comes first: forcing another copy could break the host's use of it.
+  // What is loaded, and what the whole process takes as its driver or C++ runtime, is not our
+  // choice.
+  const Path found = search_.find(soname, requester);
+  const bool is_the_systems = soname == kDriverSoname || !is_nvidia_library(soname);
+  const bool is_given =
+      search_.is_loaded(soname) || (is_the_systems && found == search_.find(soname, {}));
+  if (is_fit(found, !is_given)) return {found, may_be_ours};
+  std::vector<Path> folders = folders_beside(candidate.path.parent_path(), *candidate.library);
+  for (const Place& place : places_) folders.push_back(place.folder);
   for (const Path& folder : folders) {
-    if (!found.empty() && !(may_be_ours && is_shim(found))) break;
-    found = find_in_folders(soname, {folder});
+    if (const Path file = find_in_folders(soname, {folder}); is_fit(file, true))
+      return {file, true};
   }
-  if (may_be_ours && is_shim(found)) found.clear();
-  return {found, !found.empty()};
+  return location;
 }
 
 // Its own dependencies come first: the loader may not find them, or may find a shim.
@@ -106,8 +125,12 @@ void DependencyCheck::check_needs(const ElfFile& library, std::vector<Path>& cha
     const auto name = parse_library_name(soname);
     if ((name && &name->library() == candidate.library) || soname.starts_with("ld-linux")) continue;
     Location location{chain.empty() ? Path() : part_beside(chain.back(), soname), true};
+    if (!location.file.empty())
+      location.objection = objection_to_dependency(location.file, candidate);
     if (location.file.empty()) location = locate(soname, linkage, candidate);
     const Path& found = location.file;
+    if (!location.objection.empty())
+      throw BadFile(concat("needs ", soname, ", but ", location.objection));
     if (found.empty())
       throw BadFile(concat("needs ", soname, ", which is not installed; install it"));
     for (const VersionNeed& need : needs) {
@@ -124,7 +147,10 @@ void DependencyCheck::check_needs(const ElfFile& library, std::vector<Path>& cha
 
 bool DependencyCheck::check_opened(const std::string& soname, const Linkage& requester,
                                    Candidate& candidate) const {
-  const auto [file, is_opened_by_path] = locate(soname, requester, candidate);
+  const auto [file, is_opened_by_path, objection] = locate(soname, requester, candidate);
+  // The candidate asks the loader, which would give it the file that was refused here.
+  if (!objection.empty() && !search_.find(soname, requester).empty())
+    throw BadFile(concat("opens ", soname, ", but ", objection));
   if (is_opened_by_path && !is_among(candidate.late_dependencies, file))
     candidate.late_dependencies.push_back(file);
   if (!file.empty()) candidate.companions.insert(file);

@@ -60,11 +60,7 @@ Discovery discover(const Settings& settings, const Process& process, const Libra
   const LibrarySearch search(process);
   Discovery discovery{places_to_search(settings, process, search, library), {}};
 
-  std::vector<Path> folders;
-  for (const Place& place : discovery.places) {
-    if (is_trusted(place)) folders.push_back(place.folder);
-  }
-  DependencyCheck dependencies(search, std::move(folders));
+  DependencyCheck dependencies(search, discovery.places);
   const std::vector<Path> loaded = loaded_files(process, library);
   std::error_code error;
   const std::string named_path = settings.backend_of(library).path;
@@ -85,10 +81,9 @@ Discovery discover(const Settings& settings, const Process& process, const Libra
       candidate.is_hosts_own = place.is_hosts_own;
       candidate.is_too_old_for_host = is_earlier_minor(candidate.version, oldest_wanted);
       note_loaded(installation, loaded, candidate);
-      if (candidate.defect.empty() && !candidate.loaded && !is_trusted(place)) {
-        candidate.defect =
-            concat("every user can write to its folder; run chmod o-w on it, or name it in ",
-                   backend_variable(library));
+      for (const Path& file : candidate.libraries) {
+        if (candidate.defect.empty() && !candidate.loaded)
+          candidate.defect = objection_to(place, file);
       }
       discovery.candidates.push_back(std::move(candidate));
     }

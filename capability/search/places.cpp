@@ -16,7 +16,14 @@ class PlaceList {
  public:
   explicit PlaceList(const Library& library) : library_(library) {}
 
-  std::vector<Place> take() { return std::move(places_); }
+  std::vector<Place> take(Trust::Grounds grounds) {
+    for (const Place& place : places_) {
+      if (place.named) grounds.code.push_back(place.folder);
+    }
+    const auto trust = std::make_shared<const Trust>(std::move(grounds));
+    for (Place& place : places_) place.trust = trust;
+    return std::move(places_);
+  }
 
   void folder(const Path& path, const std::string& origin) {
     struct stat status {};
@@ -148,6 +155,13 @@ void add_toolkits(const Process& process, PlaceList& places) {
     places.prefix(local / toolkit, "CUDA toolkit");
 }
 
+Trust::Grounds grounds_for(const Settings& settings, const Process& process) {
+  Trust::Grounds grounds{process.loaded, settings.trust, process.root};
+  grounds.code.insert(grounds.code.end(), {process.executable, process.shim, process.requester});
+  for (const auto& [library, backend] : settings.backends) grounds.code.emplace_back(backend.path);
+  return grounds;
+}
+
 }  // namespace
 
 Path fetched_folder(const Environment& environment) {
@@ -163,7 +177,14 @@ std::set<Path> packages_of_host(const std::vector<Place>& places) {
   return packages;
 }
 
-bool is_trusted(const Place& place) { return place.named || !is_writable_by_all(place.folder); }
+std::string objection_to(const Place& place, const Path& file) {
+  return place.named ? "" : place.trust->objection(file);
+}
+
+Path trusted_library_in(const Place& place, const std::string& soname) {
+  Path file = find_in_folders(soname, {place.folder});
+  return !file.empty() && objection_to(place, file).empty() ? file : Path();
+}
 
 std::vector<Place> places_to_search(const Settings& settings, const Process& process,
                                     const LibrarySearch& search, const Library& library) {
@@ -199,7 +220,7 @@ std::vector<Place> places_to_search(const Settings& settings, const Process& pro
   add_toolkits(process, places);
   places.folders(search.cached_folders_holding(library.file_prefix()), "the loader's cache");
   places.folders(search.system_folders(), "system folder");
-  return places.take();
+  return places.take(grounds_for(settings, process));
 }
 
 }  // namespace cudnn_shim

@@ -17,6 +17,7 @@ struct Process {
   Path shim;                        // the drop-in library in use
   std::vector<Path> loaded;         // shared objects already in memory
   std::vector<Path> asked_folders;  // where the program has tried to open what we stand in for
+  Path requester;                   // one of its files that a prediction takes to be loaded
   Path root = "/";                  // where the system's folders are; tests move it
 
   // The loaded object that answers to this soname, or an empty path.

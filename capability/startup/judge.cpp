@@ -197,6 +197,7 @@ std::string Judge::fault_on_this_gpu(const Path& file) const {
 Process Judge::process_for(const Path& requester) const {
   Process process = process_;
   process.working_folder.clear();
+  process.requester = requester;
   const Linkage& linkage = search_.linkage_of(requester);
   for (const auto* folders : {&linkage.rpath, &linkage.runpath})
     process.asked_folders.insert(process.asked_folders.end(), folders->begin(), folders->end());
@@ -216,7 +217,7 @@ Path Judge::find_elsewhere(const Link& link) const {
   const Process process = process_for(link.requester);
   for (const Place& place :
        places_to_search(settings_(), process, LibrarySearch(process), kAnyLibrary)) {
-    Path file = is_trusted(place) ? find_in_folders(link.soname, {place.folder}) : Path();
+    Path file = trusted_library_in(place, link.soname);
     if (!file.empty() && !same_file(file, link.file) && !is_shim(file) &&
         !is_on_noexec_mount(file) && version_lacking(link, file).empty())
       return file;

@@ -1,4 +1,5 @@
 #include "shimcheck/run/launch.h"
+#include "support/trust.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,12 +23,11 @@ bool is_plain_name(const Path& path) {
 
 // Whoever could change the folder could choose the code that runs.
 bool make_own_folder(const Path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder.parent_path(), error);
-  mkdir(folder.c_str(), 0755);
+  make_folders(folder);
   struct stat status {};
   return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-         status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+         status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0 &&
+         Trust({}).objection(folder).empty();
 }
 
 // What is to be loaded before all that the program links.

@@ -63,10 +63,37 @@ TEST(Explain, LetsAFlagOverrideTheEnvironment) {
   EXPECT_THAT(outcome.out, HasSubstr("chosen   8.4.1"));
 }
 
+TEST(Usage, TakesEveryPlainSpellingOfAFlagsValue) {
+  using Arguments = std::vector<std::string>;
+  const auto said = [](Arguments arguments) {
+    arguments.emplace_back("--json");
+    const Outcome outcome = shimcheck(arguments);
+    EXPECT_NE(outcome.status, 2) << outcome.err;
+    return outcome.out;
+  };
+  const std::string expected =
+      said({"explain", "--gpu", "9.0", "--driver", "12.2", "--generation", "7"});
+  for (const Arguments& arguments : std::vector<Arguments>{
+           {"explain", "--gpu", "H100", "--driver", "535.104.05", "--generation", "7003"},
+           {"explain", "--gpu", "'sm_90'", "--driver", "CUDA 12.2", "--generation", "v7"},
+           {"--gpu", "hopper", "--driver", "12020", "explain", "--generation", "7.6.5"}})
+    EXPECT_EQ(said(arguments), expected) << arguments[2];
+  EXPECT_EQ(said({"gpus", "--gpu", "P100", "--sms", "56", "--clock-mhz", "1480 MHz"}),
+            said({"gpus", "--gpu", "6.0", "--sms", "56", "--clock-mhz", "1480"}));
+}
+
+TEST(Usage, WithNoCommandCanImagineAGpu) {
+  const Outcome outcome = shimcheck({"--gpu", "RTX 5090", "--driver", "13.0"});
+  EXPECT_NE(outcome.status, 2) << outcome.err;
+  EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("12.0"), HasSubstr("imagined")));
+}
+
 TEST(Usage, ThatIsWrongGivesStatus2AndARemedy) {
   const std::pair<std::vector<std::string>, std::string> cases[] = {
       {{"explain", "--gpu", "pascal"}, "such as 6.1"},
-      {{"explain", "--driver", "580.65"}, "such as 12.2"},
+      {{"explain", "--gpu", "TITAN X"}, "may mean 5.2 or 6.1"},
+      {{"explain", "--driver", "latest"}, "such as 12.2"},
+      {{"--gpu", "9.0", "run", "--", "true"}, "leave --gpu"},
       {{"explain", "--generation", "12"}, "takes one of 2, 3"},
       {{"--math", "quick"}, "exact, tf32 or fp16"},
       {{"frobnicate"}, "--help"},

@@ -30,6 +30,8 @@ TEST_F(SettingsFiles, ReadAlikeHoweverTheyWereSaved) {
   for (const char* text :
        {"backend = \"9.10\"\nreport_cc = \"5.2\"\nmath = \"tf32\"\n",
         "\uFEFFbackend = 9.10\r\nreport_cc = 5.2 # é\r\nmath = 'tf32'",
+        "format = \"1\"\nbackend = 'v9.10'\nreport_cc = 'GTX 980'\nmath = 'TensorFloat-32'",
+        "format = 1.0\nbackend = 9.10\nreport_cc = 52\nmath = 'tf32'",
         "# é\nBackend=9.10\nREPORT-CC=5.2\nCUDNN_SHIM_MATH=\"TF32\"\nformat = 1",
         "[Program.\"MATLAB\"]\nmath = 'tf32'\nreport_cc = 5.2\nbackend = 9.10",
         "program.'mat*' = {log_file = 'é', report_cc = 5.2, backend = 9.10, math = 'tf32'}"}) {
@@ -56,6 +58,8 @@ TEST_F(SettingsFiles, NameEachMistakeWithItsLine) {
                                           {"\né = 1", "beyond ASCII"},
                                           {"\n[=", "key"},
                                           {"\nsearch = [}", "key = \"value\""},
+                                          {"\nformat = 'toml'", "remove the line"},
+                                          {"\nformat = '2'", "update cudnn-shim"},
                                           {"\nformat = 2", "update cudnn-shim"}}) {
     EXPECT_THAT(read(text).errors,
                 ElementsAre(AllOf(HasSubstr("cudnn-shim.toml:2: "), HasSubstr(remedy))))

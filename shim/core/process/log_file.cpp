@@ -11,6 +11,7 @@
 #include "support/once.h"
 #include "support/once_map.h"
 #include "support/postponed_cancellation.h"
+#include "support/trust.h"
 
 namespace cudnn_shim {
 namespace {
@@ -63,9 +64,7 @@ Log make_log(const Settings& settings) {
   Log log;
   auto& sinks = log.logger.sinks();
   if (!settings.log_file.empty() && settings.log_level != Level::kOff) {
-    std::error_code ignored;
-    std::filesystem::create_directories(std::filesystem::path(settings.log_file).parent_path(),
-                                        ignored);
+    make_folders(std::filesystem::path(settings.log_file).parent_path());
     auto file = std::make_shared<FileSink>(settings.log_file);
     if (file->open_file().get() >= 0) {
       sinks.push_back(std::move(file));

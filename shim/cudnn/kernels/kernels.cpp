@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "capability/elf/binary_file.h"
+#include "capability/search/process.h"
 #include "shim/core/front/device.h"
 #include "shim/core/front/host.h"
 #include "shim/core/front/timing.h"
@@ -11,6 +11,7 @@
 #include "support/log.h"
 #include "support/once_map.h"
 #include "support/postponed_cancellation.h"
+#include "support/trust.h"
 
 namespace cudnn_shim::kernels {
 namespace {
@@ -29,6 +30,15 @@ std::string with_hash(const std::string& code) {
   return code + std::string(reinterpret_cast<const char*>(&hash), sizeof(hash));
 }
 
+bool is_cached_and_trusted(const Path& file) {
+  if (access(file.c_str(), R_OK) != 0) return false;
+  const std::string objection =
+      Trust({.code = this_process().loaded, .named = settings().trust}).objection(file);
+  if (!objection.empty())
+    log::say_once(log::Level::kWarn, "a cached kernel is compiled anew, because ", objection);
+  return objection.empty();
+}
+
 std::string machine_code_of(const Variant& variant) {
   constexpr size_t kLargest = 1U << 20U;
   const std::string source = source_of(variant);
@@ -38,7 +48,7 @@ std::string machine_code_of(const Variant& variant) {
   const Path folder = cache_folder(Environment::current());
   const Path file =
       folder / "kernels" / concat(architecture, "-", driver / 1000, "-", fnv_hash(source));
-  std::string code(folder.empty() ? 0 : kLargest, '\0');
+  std::string code(!folder.empty() && is_cached_and_trusted(file) ? kLargest : 0, '\0');
   code.resize(std::ifstream(file).read(code.data(), std::ssize(code)).gcount());
   if (code.size() > 8 && code == with_hash(code.substr(0, code.size() - 8))) return code;
 

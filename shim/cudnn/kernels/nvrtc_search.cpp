@@ -10,27 +10,49 @@
 namespace cudnn_shim::kernels {
 namespace {
 
+// NVRTC opens these by their name alone, which starts with its own major version.
+std::vector<Path> builtins_of(const Path& nvrtc) {
+  const std::string major = split(nvrtc.filename().string(), ".").at(2);
+  std::vector<Path> files;
+  for (const std::string& name :
+       names_in(nvrtc.parent_path(), concat("libnvrtc-builtins.so.", major, ".")))
+    files.push_back(nvrtc.parent_path() / name);
+  return files;
+}
+
 // Throws LoadFailure.
 void* load_nvrtc(const Path& file) {
-  // It opens its builtins by their name alone, which starts with its own major version.
-  const std::string major = split(file.filename().string(), ".").at(2);
-  for (const std::string& name :
-       names_in(file.parent_path(), concat("libnvrtc-builtins.so.", major, ".")))
-    load_library(file.parent_path() / name, RTLD_NOW);
+  for (const Path& builtins : builtins_of(file)) load_library(builtins, RTLD_NOW);
   return load_library(file, RTLD_NOW);
+}
+
+// Empty unless it is there, and trusted with its builtins.
+Path trusted_nvrtc_in(const Place& place, const std::string& soname) {
+  Path file = trusted_library_in(place, soname);
+  for (const Path& builtins : file.empty() ? std::vector<Path>() : builtins_of(file)) {
+    if (!objection_to(place, builtins).empty()) return {};
+  }
+  return file;
+}
+
+// Those of the backend and its companions come first.
+std::vector<Place> places_of_nvrtc(const Process& process) {
+  const std::vector<Place> usual =
+      places_to_search(settings(), process, LibrarySearch(process), default_library());
+  const Candidate& backend = loaded_backend().candidate();
+  const auto trust = usual.at(0).trust;
+  std::vector<Place> places{{backend.path.parent_path(), {}, backend.named, false, trust}};
+  for (const Path& file : backend.companions)
+    places.push_back({file.parent_path(), {}, false, false, trust});
+  places.insert(places.end(), usual.begin(), usual.end());
+  return places;
 }
 
 }  // namespace
 
 std::vector<Path> installed_nvrtcs(int driver_major) {
   const Process process = this_process();
-  const LibrarySearch search(process);
-  std::vector<Path> folders{loaded_backend().candidate().path.parent_path()};
-  for (const Path& file : loaded_backend().candidate().companions)
-    folders.push_back(file.parent_path());
-  for (const Place& place : places_to_search(settings(), process, search, default_library())) {
-    if (is_trusted(place)) folders.push_back(place.folder);
-  }
+  const std::vector<Place> places = places_of_nvrtc(process);
   std::vector<Path> files;
   const auto add = [&files](const Path& file) {
     const auto is_same = [&file](const Path& known) { return same_file(known, file); };
@@ -39,7 +61,7 @@ std::vector<Path> installed_nvrtcs(int driver_major) {
   for (int major = driver_major; major >= 11; --major) {
     const std::string soname = concat("libnvrtc.so.", major, major == 11 ? ".2" : "");
     add(process.loaded_as(soname));
-    for (const Path& folder : folders) add(find_in_folders(soname, {folder}));
+    for (const Place& place : places) add(trusted_nvrtc_in(place, soname));
   }
   return files;
 }
