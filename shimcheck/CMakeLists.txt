@@ -14,6 +14,7 @@ add_executable(shimcheck
   selftest/device.cpp selftest/selftest.cpp
   child.cpp compile_cache.cpp explain.cpp gpu_context.cpp gpus.cpp invocation.cpp layout.cpp
   libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp)
+target_sources(shimcheck PRIVATE fetch/download.cpp fetch/supervision.cpp fetch/workshop.cpp)
 for_each_library(DECLARATIONS "namespace * {\nstd::span<const shimcheck::Check> checks();\n}\n")
 for_each_library(ENTRIES "  if (library.stem == \"*\") return *::checks();\n")
 configure_file(selftest/checks.cpp.in checks.cpp @ONLY)

@@ -1,5 +1,10 @@
 #include "symbols/packages.h"
 
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+
 namespace cudnn_shim {
 namespace {
 
@@ -29,7 +34,7 @@ constexpr RealPackage kPackages[] = {
     {"libcublas.so.13", {13}, {7, 5}, {13}, "nvidia-cublas~=13.1", "libcublas=13"},
     {"libcublas.so.12", {12}, {5}, {13}, "nvidia-cublas-cu12~=12.9", "libcublas=12"},
     {"libcublas.so.11", {11}, {3, 5}, {10}, "nvidia-cublas-cu11~=11.11", "cudatoolkit=11.8"},
-    {"libcufft.so.12", {13}, {7, 5}, {13}, "nvidia-cufft~=12.0.0 nvidia-nvjitlink~=13.0",
+    {"libcufft.so.12", {13}, {7, 5}, {13}, "nvidia-cufft~=12.0.0 nvidia-nvjitlink~=13.0.0",
      "libcufft=12.0 libnvjitlink=13"},
     {"libcufft.so.11", {12}, {5}, {13}, "nvidia-cufft-cu12~=11.4", "libcufft=11.4 libnvjitlink=12"},
     {"libcufft.so.10", {11}, {3, 5}, {10}, "nvidia-cufft-cu11~=10.9", "cudatoolkit=11.8"},
@@ -37,14 +42,15 @@ constexpr RealPackage kPackages[] = {
     {"libcurand.so.10", {12}, {5}, {13}, "nvidia-curand-cu12~=10.3.10", "libcurand=10.3.10"},
     {"libcurand.so.10", {11}, {3, 5}, {10}, "nvidia-curand-cu11~=10.3.0", "cudatoolkit=11.8"},
     {"libcusolver.so.12", {13}, {7, 5}, {13},
-     "nvidia-cusolver~=12.0.4.0 nvidia-cublas~=13.1 nvidia-cusparse~=12.6.3 nvidia-nvjitlink~=13.0",
+     "nvidia-cusolver~=12.0.4.0 nvidia-cublas~=13.1.0 nvidia-cusparse~=12.6.3 "
+     "nvidia-nvjitlink~=13.0.0",
      "libcusolver=12.0.4"},
     {"libcusolver.so.11", {12}, {5}, {13}, "nvidia-cusolver-cu12~=11.7.5", "libcusolver=11.7.5"},
     {"libcusolver.so.11", {11}, {3, 5}, {10}, "nvidia-cusolver-cu11~=11.4.1", "cudatoolkit=11.8"},
     {"libcusparse.so.12", {13}, {7, 5}, {13}, "nvidia-cusparse~=12.6.3 nvidia-nvjitlink~=13.0",
      "libcusparse=12.6"},
-    {"libcusparse.so.12", {12}, {5}, {13}, "nvidia-cusparse-cu12~=12.5.10 nvidia-nvjitlink-cu12",
-     "libcusparse=12.5.10"},
+    {"libcusparse.so.12", {12}, {5}, {13},
+     "nvidia-cusparse-cu12~=12.5.10 nvidia-nvjitlink-cu12~=12.9", "libcusparse=12.5.10"},
     {"libcusparse.so.11", {11}, {3, 5}, {10}, "nvidia-cusparse-cu11~=11.7.5", "cudatoolkit=11.8"},
 };
 
@@ -58,16 +64,71 @@ constexpr std::pair<std::string_view, int> kMegabytes[] = {
     {"curand", 70}, {"nvrtc", 90}, {"nvjitlink", 40}, {"cudatoolkit", 700}};
 // clang-format on
 
+std::string_view package_in(std::string_view requirement) {
+  return requirement.substr(0, requirement.find_first_of("=~<>!"));
+}
+
+// The releases that a requirement allows. The range excludes its end.
+struct Releases {
+  using Numbers = std::array<int, 6>;
+  Numbers first{};
+  Numbers end{INT_MAX};
+
+  bool holds(const Releases& other) const { return first <= other.first && other.end <= end; }
+  bool meets(const Releases& other) const { return first < other.end && other.first < end; }
+};
+
+// Nothing unless it is a bare name, or has one "==" or "~=".
+std::optional<Releases> releases_allowed_by(std::string_view requirement) {
+  const std::string_view pin = requirement.substr(package_in(requirement).size());
+  Releases allowed;
+  if (pin.empty()) return allowed;
+  if (!pin.starts_with("==") && !pin.starts_with("~=")) return std::nullopt;
+  const char* const end = pin.data() + pin.size();
+  std::size_t count = 0;
+  for (const char* at = pin.data() + 1; at != end; ++count) {
+    const auto [next, error] = std::from_chars(at + 1, end, allowed.first[count]);
+    if (error != std::errc() || (next != end && *next != '.') || count + 1 == allowed.first.size())
+      return std::nullopt;
+    at = next;
+  }
+  // "~=" leaves its last number free.
+  const std::size_t fixed = pin.starts_with("==") ? allowed.end.size() : count - 1;
+  if (fixed == 0 || count == 0) return std::nullopt;
+  std::copy_n(allowed.first.begin(), fixed, allowed.end.begin());
+  ++allowed.end[fixed - 1];
+  return allowed;
+}
+
 }  // namespace
 
 std::span<const RealPackage> real_packages() { return kPackages; }
 
 std::string_view last_wheel_for_old_glibc(std::string_view requirement) {
+  // Every wheel of cuDNN 8 suits the old glibc, and the list's release would be another generation.
   if (requirement.find("==8.") != std::string_view::npos) return {};
-  const std::string_view name = requirement.substr(0, requirement.find_first_of("=~<>"));
   for (const std::string_view last : kLastForOldGlibc) {
-    if (last.substr(0, last.find('=')) == name) return last;
+    if (package_in(last) == package_in(requirement)) return last;
   }
+  return {};
+}
+
+std::string add_requirements(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  std::vector<std::string> merged = list;
+  for (const std::string& requirement : more) {
+    const auto wanted = releases_allowed_by(requirement);
+    bool is_covered = false;
+    for (std::string& other : merged) {
+      const auto allowed = releases_allowed_by(other);
+      if (package_in(other) != package_in(requirement) || !wanted || !allowed) continue;
+      if (!allowed->meets(*wanted))
+        return std::string("no release is both ").append(other).append(" and ").append(requirement);
+      if (allowed->holds(*wanted)) other = requirement;
+      is_covered = is_covered || allowed->holds(*wanted) || wanted->holds(*allowed);
+    }
+    if (!is_covered) merged.push_back(requirement);
+  }
+  list = std::move(merged);
   return {};
 }
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "symbols/version.h"
 
@@ -29,6 +31,10 @@ inline constexpr Version kGlibcOfOldWheels{2, 17};
 
 // The last release of that requirement's package for the old glibc; empty if any will do.
 std::string_view last_wheel_for_old_glibc(std::string_view requirement);
+
+// Adds pip's requirements to a list, so that every pin holds: of two for one package, the narrower
+// stays. If two exclude each other, it leaves the list as it was and returns a sentence on them.
+std::string add_requirements(std::vector<std::string>& list, const std::vector<std::string>& more);
 
 // A rough size of the download, for pip's requirement or conda's.
 int download_megabytes(std::string_view requirement);

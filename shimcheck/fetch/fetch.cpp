@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "shimcheck/fetch/installer.h"
+#include "shimcheck/fetch/download.h"
+#include "shimcheck/fetch/workshop.h"
 #include "shimcheck/report.h"
 #include "shimcheck/terminal.h"
 #include "symbols/packages.h"
@@ -12,10 +13,6 @@ namespace {
 
 // The first pip that takes any of NVIDIA's wheels of today.
 constexpr Version kOldestPip{19, 3};
-
-std::string package_name(const std::string& requirement) {
-  return requirement.substr(0, requirement.find_first_of("=~<>"));
-}
 
 class Fetcher {
  public:
@@ -38,20 +35,23 @@ class Fetcher {
     if (pip_ && pip_->version < kPipOfNewWheels) machine_.glibc = kGlibcOfOldWheels;
 
     const std::vector<Want> wants = find_wants();
+    // A fetch that was killed has left its files, whether or not anything is lacking now.
+    if (!options_.dry_run && !home_.empty()) Workshop::sweep(home_);
     if (!obstacle_.empty()) return finish(false, obstacle_);
     if (wants.empty()) return finish(true, "It lacks nothing that can be fetched");
     if (home_.empty())
       throw UsageError("there is no data folder to install into; set HOME or XDG_DATA_HOME");
     const std::vector<Download> downloads = plan(wants);
     std::vector<Download> due = downloads;
-    std::erase_if(due, [this](const Download& download) { return is_there(download); });
+    const Destination destination{home_, machine_, {program_, invocation_.settings.trust}};
+    std::erase_if(due, [&](const Download& download) { return download.is_at(destination); });
     for (const Download& download : due) announce(download);
     if (!due.empty() && options_.dry_run)
       return finish(true, "Nothing was downloaded. Run it again without --dry-run");
     if (!due.empty() && !options_.yes && !user_agrees())
       return finish(false, "Nothing was downloaded");
     for (const Download& download : due) {
-      const std::string problem = install(download, home_, machine_, invocation_.environment);
+      const std::string problem = download.install(destination, invocation_.environment);
       if (!problem.empty()) return finish(false, "It was not installed: " + problem);
     }
     return finish(true, describe(downloads));
@@ -66,6 +66,7 @@ class Fetcher {
     }
     const Survey survey(find_target(options_.path, invocation_.environment),
                         invocation_.environment);
+    program_ = {survey.root()};
     Diagnosis diagnosis = diagnose(survey, machine_);
     for (const Finding& finding : diagnosis.findings) {
       if (finding.severity == Finding::Severity::kCannotHelp && obstacle_.empty())
@@ -74,27 +75,36 @@ class Fetcher {
     return std::move(diagnosis.wants);
   }
 
-  // Wheels of several toolkits can share a folder, and conda's packages cannot.
+  // Wheels of several toolkits can share a folder unless their pins conflict. conda's cannot.
+  static bool joins(Download& download, const std::vector<std::string>& packages, bool is_pips) {
+    if (!is_pips) return download.packages == packages;
+    return download.installer.name == "pip" &&
+           add_requirements(download.packages, packages).empty();
+  }
+
+  Download start_download(const Advice& advice, bool is_pips) const {
+    if (!is_pips) return {conda_for(advice), advice.conda_packages, {}};
+    Download download{*pip_, {}, {}};
+    if (const std::string conflict = add_requirements(download.packages, advice.pip_packages);
+        !conflict.empty())
+      throw UsageError(conflict + "; try --with conda");
+    return download;
+  }
+
   std::vector<Download> plan(const std::vector<Want>& wants) {
     std::vector<Download> downloads;
     for (const Want& want : wants) {
       const bool is_pips = pip_ && !want.advice.pip_packages.empty();
       const std::vector<std::string>& packages =
           is_pips ? want.advice.pip_packages : want.advice.conda_packages;
-      auto download = std::find_if(downloads.begin(), downloads.end(), [&](const Download& other) {
-        return is_pips ? other.installer.name == "pip" : other.packages == packages;
-      });
+      auto download = downloads.begin();
+      while (download != downloads.end() && !joins(*download, packages, is_pips)) ++download;
       if (download == downloads.end())
-        download = downloads.insert(download, {is_pips ? *pip_ : conda_for(want.advice), {}, {}});
+        download = downloads.insert(download, start_download(want.advice, is_pips));
       download->wants.push_back(want);
-      for (const std::string& package : packages) {
-        const auto is_same = [&](const std::string& other) {
-          return package_name(other) == package_name(package);
-        };
-        if (std::any_of(download->packages.begin(), download->packages.end(), is_same)) continue;
-        download->packages.push_back(package);
-        report_["packages"].push_back(package);
-      }
+    }
+    for (const Download& download : downloads) {
+      for (const std::string& package : download.packages) report_["packages"].push_back(package);
     }
     report_["installer"] = downloads.front().installer.name;
     report_["folder"] = downloads.front().folder_in(home_).string();
@@ -114,12 +124,6 @@ class Fetcher {
                                                               : "conda or " + pip;
     throw UsageError(concat("fetching these packages needs ", tools, " on the PATH; install that",
                             wanted.empty() ? "" : ", or leave --with out"));
-  }
-
-  bool is_there(const Download& download) const {
-    return std::all_of(download.wants.begin(), download.wants.end(), [&](const Want& want) {
-      return what_meets(want, download.folder_in(home_), machine_).verdict.usable;
-    });
   }
 
   void announce(const Download& download) const {
@@ -165,6 +169,7 @@ class Fetcher {
   const FetchOptions& options_;
   Machine machine_;
   Path home_;
+  std::vector<Path> program_;  // whoever can change it is trusted with its libraries too
   Json report_;
   std::optional<Installer> pip_;
   std::string obstacle_;

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
-#include "shimcheck/scan/diagnosis.h"
+#include "capability/elf/binary_file.h"
+#include "support/environment.h"
+#include "symbols/version.h"
 
 namespace cudnn_shim::shimcheck {
 
@@ -11,27 +14,13 @@ struct Installer {
   std::string name;
   std::vector<std::string> command;  // the folder follows, and then the packages
   Version version;
+
+  // The user's variables, less the habits that do not suit a folder of ours. All that the installer
+  // keeps on the side goes into `scratch`.
+  Environment environment_from(Environment users, const Path& scratch) const;
 };
 
 std::optional<Installer> find_pip(const Environment& environment);
 std::optional<Installer> find_conda(const Environment& environment);
-
-// One run of an installer, into a folder of its own.
-struct Download {
-  Installer installer;
-  std::vector<std::string> packages;
-  std::vector<Want> wants;
-
-  Path folder_in(const Path& home) const;
-  int megabytes() const;
-};
-
-// The file below the folder that meets the want, or why there is none.
-Judged what_meets(const Want& want, const Path& folder, const Machine& machine);
-
-// Returns what went wrong, or nothing. The folder gets its name only when it is whole and has been
-// judged.
-std::string install(const Download& download, const Path& home, const Machine& machine,
-                    const Environment& environment);
 
 }  // namespace cudnn_shim::shimcheck

@@ -10,6 +10,7 @@
 
 #include "shimcheck/child.h"
 #include "shimcheck/scan/diagnosis.h"
+#include "support/trust.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -53,7 +54,7 @@ void offer(const Invocation& invocation, const Path& program) {
       std::cerr << "To download them later: " << invocation.self << " fetch " << program.string()
                 << '\n';
   }
-  std::filesystem::create_directories(folder);
+  make_folders(folder);
   std::ofstream(record) << state_of(target);
 }
 

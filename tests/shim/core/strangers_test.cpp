@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "capability/search/discovery.h"
+#include "shim/core/process/rebinding.h"
 #include "support/record_store.h"
 #include "support/settings_file.h"
 #include "support/text.h"
@@ -234,6 +235,23 @@ TEST_F(Strangers, CannotSupplyARuntimeToRun) {
   EXPECT_EQ(run_through_shim(search, {program}, {{"CUDNN_SHIM_TRUST", project_}}).status, 0);
 }
 
+// The shim's own kernels need this function, which the fake driver lacks.
+void* find_with_context_numbers(void* library, const char* name) {
+  return std::string_view(name) == "cuCtxGetId" ? reinterpret_cast<void*>(+[] { return 0; })
+                                                : dlsym(library, name);
+}
+
+void convolve_over_fake_driver() {
+  rebind_imports(dlopen(shim_library(7).c_str(), RTLD_NOW), [](std::string_view name) {
+    return name == "dlsym" ? reinterpret_cast<void*>(&find_with_context_numbers) : nullptr;
+  });
+  Host host(7);
+  const Tensor x = host.random_tensor({1, 1, 1, 1}), y = host.random_tensor({1, 1, 1, 1});
+  host.ConvolutionForward(host.handle, host.factor(1), x.desc, x.data, host.filter(x.layout.dims),
+                          x.data, host.convolution({{0, 0}, {1, 1}, {1, 1}}), 0, nullptr, 0,
+                          host.factor(0), y.desc, y.data);
+}
+
 TEST_F(Strangers, CannotSupplyNvrtcOrACachedKernel) {
   const Path nvrtc = make_library(project_ / "deep/libnvrtc.so.12", R"(
       int nvrtcCreateProgram() { return 0; }
@@ -248,18 +266,7 @@ TEST_F(Strangers, CannotSupplyNvrtcOrACachedKernel) {
                                  {"CUDNN_SHIM_SEARCH", nvrtc.parent_path()},
                                  {"FAKE_CUDA_VERSION", "12040"},
                                  {"XDG_CACHE_HOME", cache}};
-    return occurrences(over_fake(9, variables,
-                                 [] {
-                                   Host host(7);
-                                   const Tensor x = host.random_tensor({1, 1, 1, 1}),
-                                                y = host.random_tensor({1, 1, 1, 1});
-                                   host.ConvolutionForward(
-                                       host.handle, host.factor(1), x.desc, x.data,
-                                       host.filter(x.layout.dims), x.data,
-                                       host.convolution({{0, 0}, {1, 1}, {1, 1}}), 0, nullptr, 0,
-                                       host.factor(0), y.desc, y.data);
-                                 }),
-                       "<compiled>") > 0;
+    return occurrences(over_fake(9, variables, convolve_over_fake_driver), "<compiled>") > 0;
   };
   for (const Path& open : {project_, nvrtc, builtins}) {
     give(open, 0775, 0, kLab);
