@@ -145,6 +145,18 @@ Status upgrade::get_preference(void* pref, int attr, void* buf, size_t size_in_b
   return give((mask & flags) != 0 ? 1 : 0, buf, size_in_bytes, size_written);
 }
 
+// An algorithm that the program has stored names a kernel of its own release. The backend checks it
+// against the product before it launches anything, and chooses one itself if it is given none.
+Status upgrade::multiply_by_algorithm(Handle light_handle, void* compute_desc, const void* alpha,
+    const void* a, void* a_desc, const void* b, void* b_desc, const void* beta, const void* c, void* c_desc,
+    void* d, void* d_desc, const void* algo, void* workspace, size_t workspace_size_in_bytes, Stream stream) {
+  const auto multiply = [&](const void* algorithm) {
+    return native::LtMatmul(light_handle, compute_desc, alpha, a, a_desc, b, b_desc, beta, c, c_desc, d, d_desc, algorithm, workspace, workspace_size_in_bytes, stream);
+  };
+  const Status status = multiply(algo);
+  return status == Status::kNotSupported && algo != nullptr ? multiply(nullptr) : status;
+}
+
 Status upgrade::algorithm_ids(Handle light_handle, int compute_type, int scale_type, int a_type,
                               int b_type, int c_type, int d_type, int requested_algo_count,
                               int* algo_ids_array, int* return_algo_count) {

@@ -1,1 +1,1 @@
-add_shims(curand generators.cpp version.cpp)
+add_shims(curand generators.cpp long_draws.cpp version.cpp)

@@ -1,23 +1,44 @@
 // CUDA 10.1 changed the order in which some generators give their numbers, and 11 brought the old
 // one back under a new name. A program gets the old one, so that its seeds mean what they did.
+#include "shim/curand/generators.h"
+
+#include <mutex>
+#include <set>
 #include <utility>
 
-#include "generated/curand/routes.h"
+#include "support/fork_safe_mutex.h"
 
 namespace cudnn_shim::curand {
 namespace {
+
+template <class Use>
+auto with_quasi_random_ones(Use use) {
+  static constinit ProcessWide<std::set<Generator>> shared("quasi-random generators");
+  std::set<Generator>& generators = shared.get();
+  ForkSafeMutex mutex;
+  const std::lock_guard lock(mutex);
+  return use(generators);
+}
 
 Status create_by(Status (*create)(Generator*, int), Generator* generator, int type) {
   // A host that ignores the status then passes on a null generator, not a wild one.
   required(generator) = nullptr;
   check(create(generator, type));
-  if (passes_through() || type >= generator_type::kFirstQuasiRandom) return Status::kSuccess;
+  if (passes_through()) return Status::kSuccess;
+  if (type >= generator_type::kFirstQuasiRandom) {
+    with_quasi_random_ones([generator](auto& all) { all.insert(*generator); });
+    return Status::kSuccess;
+  }
   const Status status = native::SetGeneratorOrdering(*generator, ordering::kLegacy);
   if (status != Status::kSuccess) native::DestroyGenerator(std::exchange(*generator, nullptr));
   return status;
 }
 
 }  // namespace
+
+bool is_quasi_random(Generator generator) {
+  return with_quasi_random_ones([generator](const auto& all) { return all.contains(generator); });
+}
 
 Status answer::create_generator(Generator* generator, int type) {
   required(generator) = nullptr;
@@ -27,6 +48,11 @@ Status answer::create_generator(Generator* generator, int type) {
 
 Status upgrade::create_host_generator(Generator* generator, int type) {
   return create_by(native::CreateGeneratorHost, generator, type);
+}
+
+Status upgrade::destroy_generator(Generator generator) {
+  with_quasi_random_ones([generator](auto& all) { all.erase(generator); });
+  return native::DestroyGenerator(generator);
 }
 
 Status upgrade::set_ordering(Generator generator, int order) {

@@ -15,8 +15,12 @@ bool backend_has(FunctionId id) {
 template <class T>
 Status count_inversion_work(int type, Dense handle, int uplo, int diag, int n, T* a, int lda,
                             int* lwork) {
-  const HostWork host(native::DnXtrtri_bufferSize, handle, uplo, diag, n, type, a, lda);
-  const size_t count = (host.device_bytes() + sizeof(T) - 1) / sizeof(T);
+  const auto size_for = [&](int asked) {
+    return HostWork(native::DnXtrtri_bufferSize, handle, uplo, diag, n, asked, a, lda).device_bytes();
+  };
+  // The cuSOLVER of CUDA 11.8 counts numbers where it promises bytes.
+  const size_t unit = size_for(data_type::kFloat) == size_for(data_type::kDouble) ? 1 : sizeof(T);
+  const size_t count = (size_for(type) + unit - 1) / unit;
   require(count <= std::numeric_limits<int>::max());
   required(lwork) = static_cast<int>(count);
   return Status::kSuccess;

@@ -2,6 +2,7 @@
 // would not do: they report no zero pivot, and they copy the values during the analysis, whereas
 // programs analyse a pattern first and factor into it afterwards.
 #include <algorithm>
+#include <limits>
 
 #include "shim/cusparse/column_slices.h"
 #include "shim/cusparse/conversions.h"
@@ -133,9 +134,15 @@ struct Sides {
   bool are_none_for(const Csr& a) const {
     require(op == operation::kPlain || op == operation::kTranspose);
     require(count >= 0 && stride >= (op == operation::kPlain ? a.rows : count));
+    if (op == operation::kTranspose && int64_t{a.rows} * stride > std::numeric_limits<int>::max())
+      refuse("solve for transposed right-hand sides of over 2^31 numbers; store them by columns");
     return a.rows == 0 || count == 0;
   }
-  int slice_from(int64_t first) const { return std::min<int64_t>(count - first, kSliceColumns); }
+
+  // bsrsm2 counts places, and the bytes of its buffer, in an int.
+  int most_at_once(int length) const {
+    return std::min({count, kSliceColumns, std::max((1 << 30) / length, 1)});
+  }
 };
 
 size_t matrix_buffer_bytes(Call& call, System system, const Sides& b) {
@@ -144,7 +151,7 @@ size_t matrix_buffer_bytes(Call& call, System system, const Sides& b) {
   give_arrays(call, system.a);
   int bytes = 0;
   check(FOR_TYPE(call, bsrsm2_bufferSize)(call.handle(), kBlocksByRows, operation::kPlain, b.op,
-                                          a.rows, b.slice_from(0), a.count, system.descr,
+                                          a.rows, b.most_at_once(a.rows), a.count, system.descr,
                                           const_cast<void*>(a.values), a.offsets, a.indices,
                                           kBlockSide, system.analysis.of_backend, &bytes));
   return bytes;
@@ -157,7 +164,7 @@ void analyse_matrix_system(Call& call, System system, const Sides& b, int policy
   normalize(call, system);
   apply_operation(call, system);
   check(FOR_TYPE(call, bsrsm2_analysis)(
-      call.handle(), kBlocksByRows, system.op, b.op, a.rows, b.slice_from(0), a.count, system.descr,
+      call.handle(), kBlocksByRows, system.op, b.op, a.rows, b.most_at_once(a.rows), a.count, system.descr,
       a.values, a.offsets, a.indices, kBlockSide, system.analysis.of_backend, policy, buffer));
 }
 
@@ -167,11 +174,12 @@ void solve_matrix_system(Call& call, System system, const void* alpha, const Sid
   if (b.are_none_for(a)) return;
   normalize(call, system);
   apply_operation(call, system);
-  const int64_t side_bytes = call.value_size() * (b.op == operation::kPlain ? b.stride : 1);
-  for (int64_t first = 0; first < b.count; first += kSliceColumns) {
-    void* slice = from_column(b.values, first, side_bytes);
+  const int distance = b.op == operation::kPlain ? b.stride : 1;
+  const int width = b.most_at_once(std::max(a.rows, distance));
+  for (int64_t first = 0; first < b.count; first += width) {
+    void* slice = from_column(b.values, first, call.value_size() * distance);
     check(FOR_TYPE(call, bsrsm2_solve)(call.handle(), kBlocksByRows, system.op, b.op, a.rows,
-                                       b.slice_from(first), a.count, alpha, system.descr, a.values,
+                                       std::min<int>(b.count - first, width), a.count, alpha, system.descr, a.values,
                                        a.offsets, a.indices, kBlockSide, system.analysis.of_backend,
                                        slice, b.stride, slice, b.stride, policy, buffer));
   }

@@ -155,13 +155,16 @@ class GpuCublasSizes : public GpuTest {
   static std::string with_blas(Variables variables,
                                const std::function<void(const LargeBlas&)>& body) {
     variables.emplace("CUDNN_SHIM_CUBLAS_BACKEND", Environment::current().get("TEST_CUBLAS"));
-    return on_gpu(variables, [&] { body(LargeBlas()); });
+    return on_gpu(variables, [&] {
+ body(LargeBlas());
+ std::exit(0);  // which prints the summary
+ });
   }
 
   static void expect_own_kernels(const std::function<void(const LargeBlas&)>& body) {
     EXPECT_THAT(with_blas({{"CUDNN_SHIM_FAST", "1"},
                            {"CUDNN_SHIM_KERNELS", "forced"},
-                           {"CUDNN_SHIM_LOG", "info"}},
+                           {"CUDNN_SHIM_LOG", "info"}, {"XDG_CACHE_HOME", build_folder() / "tests/cache"}},
                           body),
                 HasSubstr("ran as the shim's own kernels"));
   }
@@ -196,20 +199,32 @@ TEST_F(GpuCublasSizes, MultipliesPastInt) {
     for (const Sides& s : kSidesPastInt) blas.expect_single_products(s);
     blas.expect_batches({200, 160, 2, 70'001});
   });
+}
+
+TEST_F(GpuCublasSizes, MultipliesByItsOwnKernelsPastInt) {
+  NEEDS_ROOM_PAST_INT();
   expect_own_kernels([](const LargeBlas& blas) {
     for (const Sides& s : kSidesPastInt) blas.expect_sgemm(s);
   });
 }
 
-// What cublasLtMatmulAlgoInit of cuBLAS 10.2 leaves for floats: the number, no splitting, and the
-// release.
+// The words are those that cublasLtMatmulAlgoInit of cuBLAS 10.2 and 11.11 leave for floats, with a
+// tile and a number of splits set. The last is for half data.
 TEST_F(GpuCublasSizes, LtMultipliesWithAnAlgorithmThatAnOlderReleaseStored) {
   with_blas({}, [](const LargeBlas& blas) {
-    for (const uint64_t number : {0, 1, 3, 10, 11, 12, 13, 14}) {
-      for (const uint64_t tile : {0, 5, 11, 18, 20}) {
-        const uint64_t stored[8] = {number + (tile << 32U), 1, 0, 10202};
-        const Operands operands({96, 72, 64}, DataType::kFloat);
-        EXPECT_TRUE(operands.are_left_by(blas.by_lt(operands, stored))) << number << ", " << tile;
+    for (const uint64_t number : {0, 1, 3, 10, 13, 21}) {
+      for (const uint64_t tile : {0, 11, 20}) {
+        const uint64_t kernel = number + (tile << 32U);
+        const uint64_t splits = tile == 11 ? 4 : 1;
+        const uint64_t stored[][8] = {
+            {kernel, splits, 0, 10202},
+            {kernel, splits << 32U, 0, 0, 0x1B1FF'00000001, 0, 0x44'00000000},
+            {kernel, splits << 32U, 0, 0, 0x1B1FF'00000001, 0x2'00000002, 0x44'00020002}};
+        for (const auto& algorithm : stored) {
+          const Operands operands({96, 72, 64}, DataType::kFloat);
+          EXPECT_TRUE(operands.are_left_by(blas.by_lt(operands, algorithm)))
+              << number << ", " << tile << ", " << &algorithm - stored;
+        }
       }
     }
   });

@@ -1,5 +1,6 @@
 #include "tests/shim/curand/draws.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -93,13 +94,18 @@ void expect_the_same_draws(const Functions& real, const Functions& shim, const D
       if ((type == generator_type::kPhilox && order > 101) ||
           (type == generator_type::kMt19937 && driver == nullptr))
         continue;
-      const auto expected = Drawer(real, driver, type, order).draw_all();
+      auto expected = Drawer(real, driver, type, order).draw_all();
+      // On the GPU, 10.0's MTGP32 left most of its log-normal numbers normal, and so some negative.
+      if (driver != nullptr && type == generator_type::kMtgp32) {
+        const auto on_host = Drawer(real, nullptr, type, order).draw_all();
+        for (const char* name : {"log-normal", "log-normal double"}) {
+          EXPECT_LT(std::ranges::min(expected.at(name).values), 0);
+          expected[name] = on_host.at(name);
+        }
+      }
       for (const auto& [name, drawn] : Drawer(shim, driver, type, order).draw_all()) {
         SCOPED_TRACE(concat(name, " of generator ", type, " with ordering ", order));
         EXPECT_EQ(static_cast<int>(drawn.status), static_cast<int>(expected.at(name).status));
-        const bool is_reordered =
-            driver != nullptr && type == generator_type::kMtgp32 && name.starts_with("log-normal");
-        if (is_reordered) continue;  // as docs/curand.md says
         EXPECT_LE(largest_difference(expected.at(name), drawn), drawn.tolerance);
         compared += drawn.values.size();
       }

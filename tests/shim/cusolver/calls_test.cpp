@@ -65,7 +65,10 @@ TEST(Cusolver, BringsTheWorkAreaOnTheHostForTheSolversOfCuda11) {
 
 TEST(Cusolver, CountsTrtrisWorkAreaInWholeNumbers) {
   over_fake_cusolver([] {
-    give_sizes<size_t>(ids::cusolverDnXtrtri_bufferSize, {33, 0});
+    recorder().on(ids::cusolverDnXtrtri_bufferSize, [](const RecordedCall& call) {
+      *call.argument<size_t*>(7) = call.argument<int>(4) == data_type::kFloat ? 9 : 33;
+      return 0;
+    });
     int count = 0;
     EXPECT_OK(open_cusolver(101).DnZtrtri_bufferSize(nullptr, kLower, 0, 4, nullptr, 4, &count));
     EXPECT_EQ(count, 3);

@@ -18,6 +18,18 @@ TEST_F(RealCusolver, HasOurExports) {
     expect_the_declared_exports(of_cusolver(generation), toolkit);
 }
 
+// The backends do not look into the handle for this.
+TEST_F(RealCusolver, AsksForTheSameWorkAreaForTrtriWhetherTheBackendCountsBytesOrNumbers) {
+  for (const char* toolkit : {"cuda11", "cuda12", "cuda13"}) {
+    in_child({{"CUDNN_SHIM_CUSOLVER_BACKEND", real_cudnn_folder(toolkit)}, {"CUDA_VISIBLE_DEVICES", ""}}, [&] {
+      std::vector<double> room(1 << 16);
+      int count = 0;
+      EXPECT_OK(open_cusolver(101).DnDtrtri_bufferSize(reinterpret_cast<Dense>(room.data()), kLower, 0, 70, room.data(), 70, &count));
+      EXPECT_EQ(count, 65536) << toolkit;
+    });
+  }
+}
+
 TEST_F(RealCusolver, GivesOurVersionNumbers) {
   const auto versions_of = [](const Functions& cusolver) {
     std::array<int, 5> numbers{};

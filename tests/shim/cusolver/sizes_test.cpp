@@ -178,19 +178,19 @@ TEST_F(GpuCusolverSizes, FactorsTallAndWideMatrices) {
 // Only the distance between the columns is large.
 TEST_F(GpuCusolverSizes, ReachesColumnsPastInt) {
   NEEDS_ROOM_PAST_INT();
+  constexpr int kStride = (1 << 30) + 4;
+  for (const auto expect : {&LargeSolver::expect_qr, &LargeSolver::expect_lu, &LargeSolver::expect_svd}) {
+    static int i = 0; SCOPED_TRACE(i++);
+    on_gpu({}, [&] { (LargeSolver().*expect)({40, kThin, kFullRank, kStride}); });
+  }
   on_gpu({}, [] {
-    constexpr int kStride = (1 << 30) + 4;
-    const LargeSolver solver;
-    solver.expect_qr({40, kThin, kFullRank, kStride});
-    solver.expect_lu({40, kThin, kFullRank, kStride});
-    solver.expect_svd({40, kThin, kFullRank, kStride});
-    for (const bool by_range : {false, true}) solver.expect_eigenvalues(kStride, by_range);
+    for (const bool by_range : {false, true}) LargeSolver().expect_eigenvalues(kStride, by_range);
   });
 }
 
 TEST_F(GpuCusolverSizes, FactorsAndInvertsPastInt) {
   NEEDS_ROOM_PAST_INT();
-  on_gpu({}, [] { LargeSolver().expect_cholesky_and_inverse(65'600); });
+  on_gpu({}, [] { for (const int n : {46'000, 46'400}) LargeSolver().expect_cholesky_and_inverse(n); });
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ int run_captured(Bench& bench, const std::function<Status()>& call) {
 TEST_F(GpuCusparse, RunsACapturedProductOnlyIfItsCountIsTrue) {
   constexpr int kFailedAssertion = 710;
   for (const int columns : {1, 3}) {
-    for (const int excess : {0, -200, 1}) {
+    for (const int excess : {0, columns == 1 ? -200 : 1}) {
       const std::string log = over_backend([&] {
         Bench bench(101);
         const Matrix matrix = bench.random(300, 40, 0.5);

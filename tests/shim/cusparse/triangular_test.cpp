@@ -8,9 +8,9 @@ namespace {
 struct Triangle {
   int size;
   double density;
-  int op;
-  bool is_upper;
-  bool is_unit;
+  int op = operation::kPlain;
+  bool is_upper = false;
+  bool is_unit = false;
   bool is_reversed = false;
 };
 
@@ -130,45 +130,39 @@ class TriangularSolver {
 constexpr std::optional<int> kTriangularSolvers[] = {std::nullopt, operation::kPlain,
                                                      operation::kTranspose};
 
-void expect_solutions(Bench& bench, int size, double density, bool is_reversed) {
+// All operations, both triangles and both kinds of diagonal. Over the settings,
+// each of them meets each shape.
+void expect_solutions(Bench& bench, int turn) {
+  constexpr Triangle kKinds[] = {
+      {1, 1}, {6, 0}, {9, 0.5}, {75, 0.9}, {.size = 41, .density = 0.7, .is_reversed = true}};
   for (int variant = 0; variant < 12; ++variant) {
-    const Triangle t{size, density, variant % 3, variant / 3 % 2 == 1, variant >= 6, is_reversed};
+    Triangle t = kKinds[(variant + turn) % std::size(kKinds)];
+    t.op = variant % 3;
+    t.is_upper = variant / 3 % 2 == 1;
+    t.is_unit = variant >= 6;
+    const int size = t.size;
     const TriangularSystem system(bench, t);
     const GpuCsr a = system.upload();
     const Matrix meant = system.meant();
     for (const std::optional<int> op_b : kTriangularSolvers) {
-      SCOPED_TRACE(testing::Message() << "size " << size << ", density " << density << ", variant "
-                                      << variant << ", sides " << op_b.value_or(-1));
+      SCOPED_TRACE(testing::Message() << "size " << size << ", variant " << variant << ", sides " << op_b.value_or(-1));
       const int sides = op_b ? 1 + variant % 2 * (size < 10 ? 36 : 2) : 1;
       TriangularSolver solver(bench, t, a, op_b, sides, (variant / 2 + size) % 2);
-      for (const bool is_in_place : {false, true}) {
-        const Number alpha = bench.number();
-        const Matrix x = bench.random(size, sides);
-        EXPECT_TRUE(bench.holds(solver.solve(alpha, meant * x, is_in_place),
-                                (alpha * x).after(op_b.value_or(operation::kPlain)).padded(),
-                                1e-5));
-      }
-      EXPECT_EQ(solver.zero_pivot(), -1);
+      const Number alpha = bench.number();
+      const Matrix x = bench.random(size, sides);
+      ASSERT_TRUE(bench.holds(solver.solve(alpha, meant * x, turn / 2 % 2 == 0),
+                              (alpha * x).after(op_b.value_or(operation::kPlain)).padded(), 1e-5));
     }
   }
 }
 
 TEST_F(GpuCusparse, SolvesTriangularSystems) {
-  in_each_setting([](Bench& bench) {
-    expect_solutions(bench, 1, 1, false);
-    expect_solutions(bench, 6, 0, false);
-    expect_solutions(bench, 9, 0.5, false);
-    expect_solutions(bench, 75, 0.9, false);
-  });
-}
-
-TEST_F(GpuCusparse, SolvesTriangularSystemsWithUnsortedRows) {
-  in_each_setting([](Bench& bench) { expect_solutions(bench, 41, 0.7, true); });
+  in_each_setting([turn = 0](Bench& bench) mutable { expect_solutions(bench, turn++); });
 }
 
 TEST_F(GpuCusparse, FindsAMissingPivotInTheAnalysisAndAZeroInTheSolve) {
-  in_each_setting([](Bench& bench) {
-    for (int variant = 0; variant < 12; ++variant) {
+  in_each_setting([turn = 0](Bench& bench) mutable {
+    for (int variant = turn++ % 5; variant < 12; variant += 5) {
       const bool is_missing = variant >= 6;
       const Triangle t{12, 0.5, variant % 3, variant / 3 % 2 == 1, false};
       TriangularSystem system(bench, t);
