@@ -148,10 +148,14 @@ Status upgrade::get_preference(void* pref, int attr, void* buf, size_t size_in_b
 // An algorithm that the program has stored names a kernel of its own release. The backend checks it
 // against the product before it launches anything, and chooses one itself if it is given none.
 Status upgrade::multiply_by_algorithm(Handle light_handle, void* compute_desc, const void* alpha,
-    const void* a, void* a_desc, const void* b, void* b_desc, const void* beta, const void* c, void* c_desc,
-    void* d, void* d_desc, const void* algo, void* workspace, size_t workspace_size_in_bytes, Stream stream) {
+                                      const void* a, void* a_desc, const void* b, void* b_desc,
+                                      const void* beta, const void* c, void* c_desc, void* d,
+                                      void* d_desc, const void* algo, void* workspace,
+                                      size_t workspace_size_in_bytes, Stream stream) {
   const auto multiply = [&](const void* algorithm) {
-    return native::LtMatmul(light_handle, compute_desc, alpha, a, a_desc, b, b_desc, beta, c, c_desc, d, d_desc, algorithm, workspace, workspace_size_in_bytes, stream);
+    return native::LtMatmul(light_handle, compute_desc, alpha, a, a_desc, b, b_desc, beta, c,
+                            c_desc, d, d_desc, algorithm, workspace, workspace_size_in_bytes,
+                            stream);
   };
   const Status status = multiply(algo);
   return status == Status::kNotSupported && algo != nullptr ? multiply(nullptr) : status;

@@ -73,7 +73,7 @@ Spectrum spectrum_of(const Shape<Index>& shape, int real_type) {
 
 template <class Index>
 Status note_shape(Plan plan, Kind kind, const Shape<Index>& shape) {
-  if (passes_through()) return Status::kSuccess;
+  if (Rules::needs_no_translation()) return Status::kSuccess;
   PlanNotes notes = notes_of(plan);
   notes.is_real = kind.is_real;
   notes.spectrum.reset();

@@ -33,9 +33,9 @@ Status upgrade::draw_uniform_double(Generator generator, double* output, size_t 
   return draw_by(native::GenerateUniformDouble, generator, output, count);
 }
 
-#define DRAW_WITH_MOMENTS(T, adapter, name)                                                   \
+#define DRAW_WITH_MOMENTS(T, adapter, name)                                                    \
   Status upgrade::adapter(Generator generator, T* output, size_t count, T mean, T deviation) { \
-    return draw_by(native::name, generator, output, count, mean, deviation);                  \
+    return draw_by(native::name, generator, output, count, mean, deviation);                   \
   }
 DRAW_WITH_MOMENTS(float, draw_normal, GenerateNormal)
 DRAW_WITH_MOMENTS(double, draw_normal_double, GenerateNormalDouble)

@@ -16,7 +16,8 @@ template <class T>
 Status count_inversion_work(int type, Dense handle, int uplo, int diag, int n, T* a, int lda,
                             int* lwork) {
   const auto size_for = [&](int asked) {
-    return HostWork(native::DnXtrtri_bufferSize, handle, uplo, diag, n, asked, a, lda).device_bytes();
+    return HostWork(native::DnXtrtri_bufferSize, handle, uplo, diag, n, asked, a, lda)
+        .device_bytes();
   };
   // The cuSOLVER of CUDA 11.8 counts numbers where it promises bytes.
   const size_t unit = size_for(data_type::kFloat) == size_for(data_type::kDouble) ? 1 : sizeof(T);

@@ -163,9 +163,10 @@ void analyse_matrix_system(Call& call, System system, const Sides& b, int policy
   system.analysis.is_sorted = has_sorted_rows(call, a);
   normalize(call, system);
   apply_operation(call, system);
-  check(FOR_TYPE(call, bsrsm2_analysis)(
-      call.handle(), kBlocksByRows, system.op, b.op, a.rows, b.most_at_once(a.rows), a.count, system.descr,
-      a.values, a.offsets, a.indices, kBlockSide, system.analysis.of_backend, policy, buffer));
+  check(FOR_TYPE(call, bsrsm2_analysis)(call.handle(), kBlocksByRows, system.op, b.op, a.rows,
+                                        b.most_at_once(a.rows), a.count, system.descr, a.values,
+                                        a.offsets, a.indices, kBlockSide,
+                                        system.analysis.of_backend, policy, buffer));
 }
 
 void solve_matrix_system(Call& call, System system, const void* alpha, const Sides& b, int policy,
@@ -179,9 +180,10 @@ void solve_matrix_system(Call& call, System system, const void* alpha, const Sid
   for (int64_t first = 0; first < b.count; first += width) {
     void* slice = from_column(b.values, first, call.value_size() * distance);
     check(FOR_TYPE(call, bsrsm2_solve)(call.handle(), kBlocksByRows, system.op, b.op, a.rows,
-                                       std::min<int>(b.count - first, width), a.count, alpha, system.descr, a.values,
-                                       a.offsets, a.indices, kBlockSide, system.analysis.of_backend,
-                                       slice, b.stride, slice, b.stride, policy, buffer));
+                                       std::min<int>(b.count - first, width), a.count, alpha,
+                                       system.descr, a.values, a.offsets, a.indices, kBlockSide,
+                                       system.analysis.of_backend, slice, b.stride, slice, b.stride,
+                                       policy, buffer));
   }
 }
 

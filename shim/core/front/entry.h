@@ -58,6 +58,9 @@ struct PlainRules {
 
   static Status for_host(Status status) { return status; }
 
+  // Whether the backend gets translated calls as they are.
+  static bool needs_no_translation() { return passes_through(); }
+
   // Hears of each failure that is thrown.
   static void note_failure(Status /*status*/) {}
 
@@ -92,7 +95,7 @@ class Entry {
                                             Arguments... arguments) {
     const auto route = [id, target](Arguments... passed) {
       require_backend();
-      if (passes_through()) return call_backend<Result>(id, passed...);
+      if (Rules::needs_no_translation()) return call_backend<Result>(id, passed...);
       require(!Rules::refuses(id, passed...));
       return for_host(target, passed...);
     };

@@ -156,15 +156,16 @@ class GpuCublasSizes : public GpuTest {
                                const std::function<void(const LargeBlas&)>& body) {
     variables.emplace("CUDNN_SHIM_CUBLAS_BACKEND", Environment::current().get("TEST_CUBLAS"));
     return on_gpu(variables, [&] {
- body(LargeBlas());
- std::exit(0);  // which prints the summary
- });
+      body(LargeBlas());
+      std::exit(0);  // which prints the summary
+    });
   }
 
   static void expect_own_kernels(const std::function<void(const LargeBlas&)>& body) {
     EXPECT_THAT(with_blas({{"CUDNN_SHIM_FAST", "1"},
                            {"CUDNN_SHIM_KERNELS", "forced"},
-                           {"CUDNN_SHIM_LOG", "info"}, {"XDG_CACHE_HOME", build_folder() / "tests/cache"}},
+                           {"CUDNN_SHIM_LOG", "info"},
+                           {"XDG_CACHE_HOME", build_folder() / "tests/cache"}},
                           body),
                 HasSubstr("ran as the shim's own kernels"));
   }

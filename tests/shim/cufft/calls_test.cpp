@@ -73,6 +73,28 @@ TEST(Cufft, RefusesAComplexToRealTransformWhoseInputItCannotReach) {
   EXPECT_THAT(log, HasSubstr("on several GPUs"));
 }
 
+TEST(Cufft, GivesTheCufftOfCuda11ACopyUnlessTheProgramIsKnownToBeOfCuda11) {
+  const Path backend = fake_folder(of_cufft(101));
+  for (const bool is_of_cuda_11 : {false, true}) {
+    const Path own = is_of_cuda_11 ? backend : Path();
+    over_fake(9, {{"CUDNN_SHIM_CUFFT_BACKEND", backend}, {"LD_LIBRARY_PATH", own}}, [&] {
+      const Functions cufft = open_cufft(101);
+      const Plan plan = 3;
+      float input[10] = {};
+      float output[8];
+      int64_t length = 8;
+      size_t bytes = 0;
+      // The fake driver runs no kernel, and this type needs none.
+      constexpr int kReal = data_type::kBfloat16;
+      EXPECT_OK(cufft.XtMakePlanMany(plan, 1, &length, nullptr, 1, 0, kReal + 1, nullptr, 1, 0,
+                                     kReal, 1, &bytes, kReal + 1));
+      EXPECT_OK(cufft.XtExec(plan, input, output, kInverse));
+      EXPECT_EQ(recorder().calls_to(ids::cufftXtExec).at(0).argument<float*>(1) == input,
+                is_of_cuda_11);
+    });
+  }
+}
+
 TEST(Cufft, GivesNoStatusThatTheHostsHeaderLacks) {
   over_fake_cufft([] {
     Plan plan = 0;

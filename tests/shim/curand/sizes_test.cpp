@@ -10,7 +10,8 @@ using GpuCurandSizes = GpuTest;
 using FloatDraw = std::function<Status(const Functions&, Generator, float*, size_t)>;
 
 // One long draw must give what short ones give, which DrawsWhat10Did holds to the real library.
-void expect_one_draw_like_many(int type, int64_t count, int64_t piece, const FloatDraw& draw = &Functions::GenerateUniform) {
+void expect_one_draw_like_many(int type, int64_t count, int64_t piece,
+                               const FloatDraw& draw = &Functions::GenerateUniform) {
   SCOPED_TRACE(testing::Message() << count << " from generator " << type);
   const Tiled whole(DataType::kFloat, count, {-1});
   const Tiled part(DataType::kFloat, piece, {-1});
@@ -48,14 +49,21 @@ TEST_F(GpuCurandSizes, DrawsPastInt) {
   NEEDS_ROOM_PAST_INT();
   constexpr int64_t kCount = kPastInt + 70'001;
   on_gpu({}, [] {
-    for (const int type : kPseudoRandomTypes)
-      expect_one_draw_like_many(type, kCount, 1 << 26);
+    for (const int type : kPseudoRandomTypes) expect_one_draw_like_many(type, kCount, 1 << 26);
     expect_one_draw_like_many(generator_type::kFirstQuasiRandom, kCount, 1 << 26);
-    const FloatDraw others[] = {
-        [](const Functions& f, Generator g, float* to, size_t n) { return f.Generate(g, reinterpret_cast<unsigned*>(to), n); },
-        [](const Functions& f, Generator g, float* to, size_t n) { return f.GenerateNormal(g, to, n, 0, 1); },
-        [](const Functions& f, Generator g, float* to, size_t n) { return f.GenerateLogNormal(g, to, n, 0, 1); },
-        [](const Functions& f, Generator g, float* to, size_t n) { return f.GeneratePoisson(g, reinterpret_cast<unsigned*>(to), n, 7.5); }};
+    const FloatDraw others[] = {[](const Functions& f, Generator g, float* to, size_t n) {
+                                  return f.Generate(g, reinterpret_cast<unsigned*>(to), n);
+                                },
+                                [](const Functions& f, Generator g, float* to, size_t n) {
+                                  return f.GenerateNormal(g, to, n, 0, 1);
+                                },
+                                [](const Functions& f, Generator g, float* to, size_t n) {
+                                  return f.GenerateLogNormal(g, to, n, 0, 1);
+                                },
+                                [](const Functions& f, Generator g, float* to, size_t n) {
+                                  return f.GeneratePoisson(g, reinterpret_cast<unsigned*>(to), n,
+                                                           7.5);
+                                }};
     for (const FloatDraw& draw : others) {
       SCOPED_TRACE(&draw - others);
       expect_one_draw_like_many(generator_type::kPhilox, kCount, 1 << 26, draw);

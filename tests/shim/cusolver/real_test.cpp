@@ -21,12 +21,15 @@ TEST_F(RealCusolver, HasOurExports) {
 // The backends do not look into the handle for this.
 TEST_F(RealCusolver, AsksForTheSameWorkAreaForTrtriWhetherTheBackendCountsBytesOrNumbers) {
   for (const char* toolkit : {"cuda11", "cuda12", "cuda13"}) {
-    in_child({{"CUDNN_SHIM_CUSOLVER_BACKEND", real_cudnn_folder(toolkit)}, {"CUDA_VISIBLE_DEVICES", ""}}, [&] {
-      std::vector<double> room(1 << 16);
-      int count = 0;
-      EXPECT_OK(open_cusolver(101).DnDtrtri_bufferSize(reinterpret_cast<Dense>(room.data()), kLower, 0, 70, room.data(), 70, &count));
-      EXPECT_EQ(count, 65536) << toolkit;
-    });
+    in_child(
+        {{"CUDNN_SHIM_CUSOLVER_BACKEND", real_cudnn_folder(toolkit)}, {"CUDA_VISIBLE_DEVICES", ""}},
+        [&] {
+          std::vector<double> room(1 << 16);
+          int count = 0;
+          EXPECT_OK(open_cusolver(101).DnDtrtri_bufferSize(reinterpret_cast<Dense>(room.data()),
+                                                           kLower, 0, 70, room.data(), 70, &count));
+          EXPECT_EQ(count, 65536) << toolkit;
+        });
   }
 }
 

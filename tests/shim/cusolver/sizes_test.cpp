@@ -179,8 +179,10 @@ TEST_F(GpuCusolverSizes, FactorsTallAndWideMatrices) {
 TEST_F(GpuCusolverSizes, ReachesColumnsPastInt) {
   NEEDS_ROOM_PAST_INT();
   constexpr int kStride = (1 << 30) + 4;
-  for (const auto expect : {&LargeSolver::expect_qr, &LargeSolver::expect_lu, &LargeSolver::expect_svd}) {
-    static int i = 0; SCOPED_TRACE(i++);
+  for (const auto expect :
+       {&LargeSolver::expect_qr, &LargeSolver::expect_lu, &LargeSolver::expect_svd}) {
+    static int i = 0;
+    SCOPED_TRACE(i++);
     on_gpu({}, [&] { (LargeSolver().*expect)({40, kThin, kFullRank, kStride}); });
   }
   on_gpu({}, [] {
@@ -190,7 +192,9 @@ TEST_F(GpuCusolverSizes, ReachesColumnsPastInt) {
 
 TEST_F(GpuCusolverSizes, FactorsAndInvertsPastInt) {
   NEEDS_ROOM_PAST_INT();
-  on_gpu({}, [] { for (const int n : {46'000, 46'400}) LargeSolver().expect_cholesky_and_inverse(n); });
+  on_gpu({}, [] {
+    for (const int n : {46'000, 46'400}) LargeSolver().expect_cholesky_and_inverse(n);
+  });
 }
 
 }  // namespace

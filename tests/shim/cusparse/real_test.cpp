@@ -92,24 +92,31 @@ TEST_F(RealCusparse, CopiesADescriptorThatIsTheBackendsOwn) {
 void expect_coo_sizes(const Path& own_folder, int64_t upper_half, Status status,
                       const std::array<int, 6>& expected) {
   in_child({{"CUDNN_SHIM_CUSPARSE_BACKEND", real_cudnn_folder("cuda13")},
-            {"LD_LIBRARY_PATH", own_folder}, {"CUDA_VISIBLE_DEVICES", ""}}, [&] {
-    const Functions shim = open_cusparse(101);
-    alignas(16) std::array<int, 6> words = {-1, -1, -1, -1, -1, -1};
-    const auto at = [&](int i) { return reinterpret_cast<int64_t*>(&words[i]); };
-    const int64_t rubbish = upper_half << 32U;
-    Sparse matrix = nullptr;
-    ASSERT_OK(shim.CreateCoo(&matrix, 5 + rubbish, 7 + rubbish, 3 + rubbish, at(0), at(0), at(0), kIndex32, 0, data_type::kFloat));
-    void* array = nullptr;
-    int other = 0;
-    EXPECT_EQ(shim.CooGet(matrix, at(0), at(2), at(4), &array, &array, &array, &other, &other, &other), status);
-    EXPECT_EQ(words, expected);
-  });
+            {"LD_LIBRARY_PATH", own_folder},
+            {"CUDA_VISIBLE_DEVICES", ""}},
+           [&] {
+             const Functions shim = open_cusparse(101);
+             alignas(16) std::array<int, 6> words = {-1, -1, -1, -1, -1, -1};
+             const auto at = [&](int i) { return reinterpret_cast<int64_t*>(&words[i]); };
+             const int64_t rubbish = upper_half << 32U;
+             Sparse matrix = nullptr;
+             ASSERT_OK(shim.CreateCoo(&matrix, 5 + rubbish, 7 + rubbish, 3 + rubbish, at(0), at(0),
+                                      at(0), kIndex32, 0, data_type::kFloat));
+             void* array = nullptr;
+             int other = 0;
+             EXPECT_EQ(shim.CooGet(matrix, at(0), at(2), at(4), &array, &array, &array, &other,
+                                   &other, &other),
+                       status);
+             EXPECT_EQ(words, expected);
+           });
 }
 
 TEST_F(RealCusparse, TakesTheWidthOfACooMatrixsSizesFromTheDisplacedRelease) {
   const ScratchFolder scratch;
-  const Path first = make_library(scratch.path() / "libcusparse.so.10",
-      "int cusparseGetVersion(void* handle, int* version) { *version = 10010; return 0; }", {"-O2"});
+  const Path first = make_library(
+      scratch.path() / "libcusparse.so.10",
+      "int cusparseGetVersion(void* handle, int* version) { *version = 10010; return 0; }",
+      {"-O2"});
   expect_coo_sizes(first.parent_path(), 0x7F, Status::kSuccess, {5, -1, 7, -1, 3, -1});
   expect_coo_sizes(real_cudnn_folder("cublas10.2"), 0, Status::kSuccess, {5, 0, 7, 0, 3, 0});
   expect_coo_sizes({}, 0, Status::kNotSupported, {-1, -1, -1, -1, -1, -1});

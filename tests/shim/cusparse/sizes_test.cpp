@@ -293,7 +293,10 @@ void expect_triangular_solves(LargeBench& bench, int m, int sides) {
     size_t bytes = 0;
     if (op_b != 0 && int64_t{m} * n >= test::kPastInt) {
       EXPECT_OK(f.CreateCsrsm2Info(&info));
-      EXPECT_NE(f.Scsrsm2_bufferSizeExt(bench.handle, 1, op_a, op_b, m, n, a.count, &kTwice, a.descr, a.values, a.offsets, a.indices, x.data(), n, info, 0, &bytes), Status::kSuccess);
+      EXPECT_NE(
+          f.Scsrsm2_bufferSizeExt(bench.handle, 1, op_a, op_b, m, n, a.count, &kTwice, a.descr,
+                                  a.values, a.offsets, a.indices, x.data(), n, info, 0, &bytes),
+          Status::kSuccess);
       continue;
     }
     if (variant < 4) {

@@ -145,7 +145,8 @@ void expect_solutions(Bench& bench, int turn) {
     const GpuCsr a = system.upload();
     const Matrix meant = system.meant();
     for (const std::optional<int> op_b : kTriangularSolvers) {
-      SCOPED_TRACE(testing::Message() << "size " << size << ", variant " << variant << ", sides " << op_b.value_or(-1));
+      SCOPED_TRACE(testing::Message() << "size " << size << ", variant " << variant << ", sides "
+                                      << op_b.value_or(-1));
       const int sides = op_b ? 1 + variant % 2 * (size < 10 ? 36 : 2) : 1;
       TriangularSolver solver(bench, t, a, op_b, sides, (variant / 2 + size) % 2);
       const Number alpha = bench.number();
