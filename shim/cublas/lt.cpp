@@ -158,7 +158,8 @@ Status upgrade::multiply_by_algorithm(Handle light_handle, void* compute_desc, c
                             stream);
   };
   const Status status = multiply(algo);
-  return status == Status::kNotSupported && algo != nullptr ? multiply(nullptr) : status;
+  const bool is_refused = status == Status::kNotSupported || status == Status::kInvalidValue;
+  return is_refused && algo != nullptr ? multiply(nullptr) : status;
 }
 
 Status upgrade::algorithm_ids(Handle light_handle, int compute_type, int scale_type, int a_type,

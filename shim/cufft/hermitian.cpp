@@ -95,7 +95,11 @@ std::string kernel_for(int real_type) {
 }
 
 template <int RealType>
-constinit PtxKernel symmetrizer("complex-to-real transforms", [] { return kernel_for(RealType); });
+PtxKernel& symmetrizer() {
+  static constinit PtxKernel kernel("complex-to-real transforms",
+                                    [] { return kernel_for(RealType); });
+  return kernel;
+}
 
 }  // namespace
 
@@ -117,9 +121,9 @@ int64_t Spectrum::padded_bytes() const {
 void symmetrize(const Spectrum& spectrum, void* numbers, Stream stream) {
   using namespace data_type;
   if (spectrum.real_type == kBfloat16) return;
-  PtxKernel& kernel = spectrum.real_type == kHalf    ? symmetrizer<kHalf>
-                      : spectrum.real_type == kFloat ? symmetrizer<kFloat>
-                                                     : symmetrizer<kDouble>;
+  PtxKernel& kernel = spectrum.real_type == kHalf    ? symmetrizer<kHalf>()
+                      : spectrum.real_type == kFloat ? symmetrizer<kFloat>()
+                                                     : symmetrizer<kDouble>();
   const auto [rows, columns, length] = spectrum.lengths;
   const int64_t planes = length % 2 == 0 ? 2 : 1;
   const int64_t count = spectrum.batch * planes * rows * columns;

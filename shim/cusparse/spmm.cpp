@@ -81,10 +81,12 @@ void run_in_slices(const Call& call, const DenseProduct& product) {
     run_at_once(call, product, b.slice(first).get(), c.slice(first).get());
 }
 
-Status upgrade::times_described_matrix(Handle handle, int op_a, int op_b, const void* alpha,
-                                       Sparse a, Dense b, const void* beta, Dense c,
-                                       int compute_type, int algorithm, void* buffer) {
-  if (Factor(c, operation::kPlain).width() <= kSliceColumns)
+// The cuSPARSE of CUDA 11.8 needs the slices too, even for a program of its own generation.
+Status answer::times_described_matrix(Handle handle, int op_a, int op_b, const void* alpha,
+                                      Sparse a, Dense b, const void* beta, Dense c,
+                                      int compute_type, int algorithm, void* buffer) {
+  require_backend();
+  if (loaded_backend().generation() < 110 || Factor(c, operation::kPlain).width() <= kSliceColumns)
     return native::SpMM(handle, op_a, op_b, alpha, a, b, beta, c, compute_type, algorithm, buffer);
   run_in_slices(Call(handle, data_type::kFloat),
                 {op_a, op_b, alpha, a, b, beta, c, compute_type, algorithm});

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kBlocksByRows = 0;
 constexpr int kBlockSide = 1;
+constexpr int kMostAtOnce = 1 << 26;
 
 // What a program's info object is.
 struct Analysis {
@@ -68,14 +69,8 @@ bool has_sorted_rows(const Call& call, const Csr& given) {
   return true;
 }
 
-// Programs pass null pointers for a matrix without entries.
-void give_arrays(Call& call, Csr& a) {
-  if (a.count == 0) a.values = a.indices = static_cast<const int*>(call.zeros(1));
-}
-
 // Transposing sorts.
-void normalize(Call& call, System& system) {
-  give_arrays(call, system.a);
+void sort_rows(Call& call, System& system) {
   if (!system.analysis.is_sorted) system.a = transposed(call, transposed(call, system.a));
 }
 
@@ -92,10 +87,9 @@ void apply_operation(Call& call, System& system) {
   system.op = operation::kPlain;
 }
 
-int vector_buffer_bytes(Call& call, System system) {
+int vector_buffer_bytes(const Call& call, const System& system) {
   const Csr& a = system.a;
   if (a.rows == 0) return kUnusedBufferBytes;
-  give_arrays(call, system.a);
   int bytes = 0;
   check(FOR_TYPE(call, bsrsv2_bufferSize)(call.handle(), kBlocksByRows, system.op, a.rows, a.count,
                                           system.descr, const_cast<void*>(a.values), a.offsets,
@@ -108,7 +102,7 @@ void analyse_vector_system(Call& call, System system, int policy, void* buffer) 
   const Csr& a = system.a;
   if (a.rows == 0) return;
   system.analysis.is_sorted = has_sorted_rows(call, a);
-  normalize(call, system);
+  sort_rows(call, system);
   check(FOR_TYPE(call, bsrsv2_analysis)(call.handle(), kBlocksByRows, system.op, a.rows, a.count,
                                         system.descr, a.values, a.offsets, a.indices, kBlockSide,
                                         system.analysis.of_backend, policy, buffer));
@@ -118,7 +112,7 @@ void solve_vector_system(Call& call, System system, const void* alpha, const voi
                          int policy, void* buffer) {
   const Csr& a = system.a;
   if (a.rows == 0) return;
-  normalize(call, system);
+  sort_rows(call, system);
   check(FOR_TYPE(call, bsrsv2_solve)(call.handle(), kBlocksByRows, system.op, a.rows, a.count,
                                      alpha, system.descr, a.values, a.offsets, a.indices,
                                      kBlockSide, system.analysis.of_backend, f, x, policy, buffer));
@@ -141,14 +135,13 @@ struct Sides {
 
   // bsrsm2 counts places, and the bytes of its buffer, in an int.
   int most_at_once(int length) const {
-    return std::min({count, kSliceColumns, std::max((1 << 30) / length, 1)});
+    return std::min({count, kSliceColumns, std::max(kMostAtOnce / length, 1)});
   }
 };
 
-size_t matrix_buffer_bytes(Call& call, System system, const Sides& b) {
+size_t matrix_buffer_bytes(const Call& call, const System& system, const Sides& b) {
   const Csr& a = system.a;
   if (b.are_none_for(a)) return kUnusedBufferBytes;
-  give_arrays(call, system.a);
   int bytes = 0;
   check(FOR_TYPE(call, bsrsm2_bufferSize)(call.handle(), kBlocksByRows, operation::kPlain, b.op,
                                           a.rows, b.most_at_once(a.rows), a.count, system.descr,
@@ -161,7 +154,7 @@ void analyse_matrix_system(Call& call, System system, const Sides& b, int policy
   const Csr& a = system.a;
   if (b.are_none_for(a)) return;
   system.analysis.is_sorted = has_sorted_rows(call, a);
-  normalize(call, system);
+  sort_rows(call, system);
   apply_operation(call, system);
   check(FOR_TYPE(call, bsrsm2_analysis)(call.handle(), kBlocksByRows, system.op, b.op, a.rows,
                                         b.most_at_once(a.rows), a.count, system.descr, a.values,
@@ -173,7 +166,7 @@ void solve_matrix_system(Call& call, System system, const void* alpha, const Sid
                          void* buffer) {
   const Csr& a = system.a;
   if (b.are_none_for(a)) return;
-  normalize(call, system);
+  sort_rows(call, system);
   apply_operation(call, system);
   const int distance = b.op == operation::kPlain ? b.stride : 1;
   const int width = b.most_at_once(std::max(a.rows, distance));

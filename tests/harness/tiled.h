@@ -9,6 +9,8 @@
 
 namespace cudnn_shim::test {
 
+using cudnn::DataType;
+
 // Past a side of a grid, and past what a side can cover with tiles of 16.
 inline constexpr int kLargeSides[] = {70'001, 1'100'003};
 inline constexpr int64_t kPastInt = (int64_t{1} << 31) + 1;
@@ -57,7 +59,7 @@ class Tiled {
 
   template <class T = void>
   T* data(int64_t first = 0) const {
-    return static_cast<T*>(static_cast<void*>(static_cast<char*>(data_) + first * size_));
+    return reinterpret_cast<T*>(static_cast<char*>(data_) + first * size_);
   }
   double initial(int64_t index) const { return pattern_[index % pattern_.size()]; }
 

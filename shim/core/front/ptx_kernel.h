@@ -18,7 +18,8 @@ class PtxKernel {
   static constexpr int64_t kBlockThreads = 128;
 
   // `users` completes "the kernel that ... need".
-  constexpr PtxKernel(const char* users, std::string (*text)()) : users_(users), text_(text) {}
+  constexpr PtxKernel(const char* users, std::string (*text)()) noexcept
+      : users_(users), text_(text) {}
 
   // Whole blocks are launched, so there may be more threads than this. Throws Failure.
   template <size_t Count>

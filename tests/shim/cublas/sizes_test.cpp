@@ -141,7 +141,8 @@ class LargeBlas {
     for (int i = 0; i < s.batch; ++i) starts[i] = matrices.data(i * size);
     void* on_gpu = nullptr;
     driver_.cuMemAlloc_v2(&on_gpu, starts.size() * sizeof(void*));
-    driver_.cuMemcpyHtoD_v2(on_gpu, starts.data(), starts.size() * sizeof(void*));
+    driver_.cuMemcpyHtoD_v2(on_gpu, static_cast<void*>(starts.data()),
+                            starts.size() * sizeof(void*));
     return on_gpu;
   }
 

@@ -13,7 +13,7 @@ using test::probes_below;
 using test::Tiled;
 
 constexpr auto kFloats = cudnn::DataType::kFloat;
-const std::vector<double> kDensePattern = {1, -2, 0, 2, -1, 3, -2};
+constexpr std::initializer_list<double> kDensePattern = {1, -2, 0, 2, -1, 3, -2};
 constexpr float kTwice = 2;
 constexpr float kMinusOne = -1;
 

@@ -19,7 +19,9 @@ class TriangularSystem {
  public:
   TriangularSystem(Bench& bench, const Triangle& t)
       : stored((1.0 / t.size) * bench.random(t.size, t.size, t.density)), bench_(bench), t_(t) {
-    for (int i = 0; i < t.size && !t.is_unit; ++i) stored.at(i, i) = {4. + bench.number(), true};
+    // No release takes a matrix without entries.
+    for (int i = 0; i < (t.is_unit ? 1 : t.size); ++i)
+      stored.at(i, i) = {4. + bench.number(), true};
   }
 
   Matrix meant() const {
