@@ -5,9 +5,12 @@
 // catches every call, however it was bound, provided that the file still names the function.
 #pragma once
 
+#include <functional>
+
 #include "capability/elf/device_code.h"
 #include "capability/elf/names.h"
 #include "capability/gpu/machine.h"
+#include "capability/select/selection.h"
 #include "symbols/accessories.h"
 
 namespace cudnn_shim {
@@ -48,10 +51,13 @@ struct CopyPlan {
   std::string obstacle;  // why it is out of reach
 };
 
+// What a generation's shim would choose. It is asked only about a copy that would run from PTX.
+using DecideBackend = std::function<Decision(Generation)>;
+
 // For the copies of one file. Those that call each other are redirected together or not at all.
-// Where no GPU is visible, none is known to fit.
+// Where no GPU is visible, none is known to fit, and `decide` is not needed.
 std::vector<CopyPlan> plan_static_copies(const std::vector<StaticCopy>& copies,
-                                         const std::vector<Module>& modules,
-                                         const Machine& machine);
+                                         const std::vector<Module>& modules, const Machine& machine,
+                                         const DecideBackend& decide = {});
 
 }  // namespace cudnn_shim

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "capability/search/loading.h"
+#include "capability/startup/judge.h"
 #include "capability/startup/static_copies.h"
 #include "shim/core/core.h"
 #include "shim/inject/common.h"
@@ -90,7 +91,12 @@ void redirect(const Path& path, const link_map& object) {
   const std::vector<StaticCopy> copies = find_static_copies(file);
   if (copies.empty() || !is_loaded_from(file, object)) return;
   settings();
-  std::vector<CopyPlan> plans = plan_static_copies(copies, modules_with_kernels(file), machine());
+  const auto decide = [&path](Generation generation) {
+    const Process process = this_process();
+    return Judge(process, settings, machine).decide(generation, path);
+  };
+  std::vector<CopyPlan> plans =
+      plan_static_copies(copies, modules_with_kernels(file), machine(), decide);
   try {
     std::vector<Jump> jumps;
     for (const CopyPlan& plan : plans) {

@@ -207,7 +207,11 @@ void describe_copy(const Examination& exam, const Binary& binary, const CopyPlan
 }
 
 void examine_static_copies(const Examination& exam, const Binary& binary) {
-  for (const CopyPlan& plan : plan_static_copies(binary.copies, binary.modules, exam.machine)) {
+  const auto decide = [&](Generation generation) {
+    return exam.judge.decide(generation, binary.path);
+  };
+  for (const CopyPlan& plan :
+       plan_static_copies(binary.copies, binary.modules, exam.machine, decide)) {
     const std::vector<Generation> needed = plan.fate == Fate::kRedirected
                                                ? plan.copy->generations_needed()
                                                : std::vector<Generation>();
