@@ -1,1 +1,1 @@
-add_library(reference STATIC array.cpp normalization.cpp rnn.cpp windows.cpp)
+add_library(reference STATIC array.cpp matrices.cpp normalization.cpp rnn.cpp windows.cpp)

@@ -35,6 +35,7 @@ auto with_element_type(DataType type, Use use) {
     case DataType::kFloat: return use(0.0F);
     case DataType::kDouble: return use(0.0);
     case DataType::kHalf: return use(Half(0));
+    case DataType::kInt32: return use(std::int32_t{});
     default: return use(std::int8_t{});
   }
 }

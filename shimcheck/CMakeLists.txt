@@ -11,7 +11,7 @@ add_executable(shimcheck
   scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp scan/gpu_code.cpp
   scan/libraries.cpp scan/optional.cpp scan/prediction.cpp scan/scan.cpp scan/survey.cpp
   scan/system.cpp scan/target.cpp
-  selftest/device.cpp selftest/selftest.cpp
+  selftest/device.cpp selftest/magma/checks.cpp selftest/selftest.cpp
   child.cpp compile_cache.cpp explain.cpp gpu_context.cpp gpus.cpp invocation.cpp layout.cpp
   libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp)
 target_sources(shimcheck PRIVATE fetch/download.cpp fetch/supervision.cpp fetch/workshop.cpp)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "symbols/magma.h"
+#include "symbols/magma/types.h"
 #include "symbols/nccl.h"
 
 namespace cudnn_shim {

@@ -1,3 +1,3 @@
-add_own_library(shim-magma ../inject/stand_in.map OFF ../inject/common.cpp batches.cpp call.cpp exports.cpp
-  factors.cpp spectra.cpp)
+add_own_library(shim-magma ../inject/stand_in.map OFF ../inject/common.cpp batched_lu.cpp
+  batches.cpp call.cpp exports.cpp factors.cpp outcome.cpp packed.cpp spectra.cpp)
 optimize_for_size(shim-magma)

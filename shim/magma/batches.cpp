@@ -1,102 +1,101 @@
 // Many matrices of one size.
 #include <algorithm>
 
+#include "shim/magma/packed.h"
 #include "shim/magma/routines.h"
 
 namespace cudnn_shim::magma::batch {
 namespace {
 
 // MAGMA has an array of addresses, and cuBLAS one block.
-class Pivots {
- public:
-  Pivots(int** array, int n, int size)
-      : bytes_(n * sizeof(int)),
-        theirs_(addresses_in(array, size)),
-        block_(allocate_bytes(bytes_ * size)) {}
-
-  int* data() const { return integers(block_); }
-  void gather() const { for_each_run(copy_bytes); }
-  void scatter() const {
-    for_each_run([](void* ours, void* theirs, size_t bytes) { copy_bytes(theirs, ours, bytes); });
-  }
-
- private:
-  // They usually lie in a row, and then one copy does.
-  template <class Copy>
-  void for_each_run(Copy copy) const {
-    for (size_t first = 0, end = 1; first < theirs_.size(); first = end++) {
-      while (end < theirs_.size() && theirs_[end] == static_cast<char*>(theirs_[end - 1]) + bytes_)
-        ++end;
-      copy(static_cast<char*>(block_.get()) + first * bytes_, theirs_[first],
-           (end - first) * bytes_);
-    }
-  }
-
-  size_t bytes_;
-  std::vector<void*> theirs_;
-  GpuMemory block_;
-};
-
-int with_nothing_to_do(int* infos, int size) {
-  copy_bytes(infos, std::vector<int>(size).data(), size * sizeof(int));
-  return 0;
+Packed gathered_pivots(Call& call, int n, int** pivots, int size) {
+  Packed packed(call, sizeof(int), n, 1, size);
+  packed.gather({pivots, 0});
+  return packed;
 }
 
-// cuBLAS has batches only of square matrices.
-int factor_lu_in_turn(Call& call, int m, int n, Matrix a, int** pivots, int* infos, int size) {
-  const std::vector<void*> matrices = addresses_in(a.data, size);
-  const std::vector<void*> rows =
-      pivots != nullptr ? addresses_in(pivots, size) : std::vector<void*>(size);
-  std::vector<int> found(size);
-  for (int i = 0; i < size; ++i)
-    found[i] = magma::factor_lu(call, m, n, {matrices[i], a.stride}, static_cast<int*>(rows[i]));
+// Calls `work` for each piece of the right-hand sides, which lie `step` bytes apart.
+void for_sides(int count, size_t step, Matrix b, int size,
+               const std::function<void(Matrix piece, int length)>& work) {
+  in_pieces(count, kLongestPiece, [&](int first, int length) {
+    if (first == 0) return work(b, length);
+    Addresses moved = addresses_in(b.data, size);
+    for (void*& address : moved) address = static_cast<char*>(address) + first * step;
+    work({on_gpu(moved).get(), b.stride}, length);
+  });
+}
+
+// cuSOLVER's batches work in the lower triangle even when they factor the upper one. MAGMA's have
+// only the lower, so speed is of no concern.
+int factor_upper_in_turn(Call& call, int n, Matrix a, int* infos, int size) {
+  require(size >= 0);
+  std::vector<int> found;
+  for (void* matrix : addresses_in(a.data, size))
+    found.push_back(magma::factor_cholesky(call, Triangle::kUpper, n, {matrix, a.stride}));
   copy_bytes(infos, found.data(), size * sizeof(int));
   return 0;
 }
 
 }  // namespace
 
-std::vector<void*> addresses_in(const void* array, int size) {
+int with_nothing_to_do(int* infos, int size) {
   require(size >= 0);
-  std::vector<void*> addresses(size);
-  copy_bytes(addresses.data(), array, size * sizeof(void*));
-  return addresses;
-}
-
-int factor_lu(Call& call, int m, int n, Matrix a, int** pivots, int* infos, int size) {
-  if (m == 0 || n == 0 || size == 0) return with_nothing_to_do(infos, size);
-  if (m != n) return factor_lu_in_turn(call, m, n, a, pivots, infos, size);
-  const Pivots found(pivots, n, pivots != nullptr ? size : 0);
-  call.blas(&Blas::SgetrfBatched, &Blas::DgetrfBatched, n, a.data, a.stride,
-            pivots != nullptr ? found.data() : nullptr, infos, size);
-  found.scatter();
+  copy_bytes(infos, std::vector<int>(size).data(), size * sizeof(int));
   return 0;
 }
 
 int solve_lu(Call& call, Transpose transpose, int n, int count, Matrix a, int** pivots, Matrix b,
              int size) {
-  if (n == 0 || count == 0 || size == 0) return 0;
-  const Pivots given(pivots, n, size);
-  given.gather();
-  int info = 0;
-  call.blas(&Blas::SgetrsBatched, &Blas::DgetrsBatched, code_of(transpose), n, count, a.data,
-            a.stride, given.data(), b.data, b.stride, &info, size);
-  return info;
+  require_shape(n, n, a);
+  require_shape(n, count, b);
+  if (n == 0) return 0;
+  in_pieces(size, kLongestPiece, [&](int first, int length) {
+    const Packed given = gathered_pivots(call, n, pivots + first, length);
+    for_sides(count, call.bytes(b.stride), from_matrix(first, b), length,
+              [&](Matrix sides, int width) {
+                int info = 0;
+                call.blas(&Blas::SgetrsBatched, &Blas::DgetrsBatched, code_of(transpose), n, width,
+                          from_matrix(first, a).data, a.stride, static_cast<int*>(given.data()),
+                          sides.data, b.stride, &info, length);
+                require(info == 0);
+              });
+  });
+  return 0;
 }
 
+// MAGMA never writes `infos`, so a caller may look at it only after both the factoring and this.
+// A failure of the factoring must therefore stay there.
 int invert_lu(Call& call, int n, Matrix a, int** pivots, Matrix inverse, int* infos, int size) {
-  if (n == 0 || size == 0) return with_nothing_to_do(infos, size);
-  const Pivots given(pivots, n, size);
-  given.gather();
-  call.blas(&Blas::SgetriBatched, &Blas::DgetriBatched, n, a.data, a.stride, given.data(),
-            inverse.data, inverse.stride, infos, size);
+  require_shape(n, n, a);
+  require_shape(n, n, inverse);
+  if (n == 0) return with_nothing_to_do(infos, size);
+  in_pieces(size, kLongestPiece, [&](int first, int length) {
+    const std::vector<int> before = on_host<int>(infos + first, length);
+    call.blas(&Blas::SgetriBatched, &Blas::DgetriBatched, n, from_matrix(first, a).data, a.stride,
+              static_cast<int*>(gathered_pivots(call, n, pivots + first, length).data()),
+              from_matrix(first, inverse).data, inverse.stride, infos + first, length);
+    std::vector<int> after = on_host<int>(infos + first, length);
+    std::ranges::transform(before, after, after.begin(),
+                           [](int old, int found) { return is_error(old) ? old : found; });
+    copy_bytes(infos + first, after.data(), length * sizeof(int));
+  });
   return 0;
 }
 
 int factor_cholesky(Call& call, Triangle triangle, int n, Matrix a, int* infos, int size) {
-  if (n == 0 || size == 0) return with_nothing_to_do(infos, size);
-  call.solver(&Solver::DnSpotrfBatched, &Solver::DnDpotrfBatched, code_of(triangle), n,
-              static_cast<void**>(a.data), a.stride, infos, size);
+  require_shape(n, n, a);
+  if (n == 0) return with_nothing_to_do(infos, size);
+  if (triangle == Triangle::kUpper) return factor_upper_in_turn(call, n, a, infos, size);
+  in_pieces(size, kLongestPiece, [&](int first, int length) {
+    const Matrix piece = from_matrix(first, a);
+    call.solver(&Solver::DnSpotrfBatched, &Solver::DnDpotrfBatched, code_of(triangle), n,
+                static_cast<void**>(piece.data), a.stride, infos + first, length);
+    const std::vector<double> diagonals = diagonals_of(call, n, piece, length);
+    std::vector<int> found = on_host<int>(infos + first, length);
+    for (size_t i = 0; i < found.size(); ++i)
+      found[i] = cholesky_info(found[i], std::span(diagonals).subspan(i * n, n));
+    copy_bytes(infos + first, found.data(), length * sizeof(int));
+  });
   return 0;
 }
 
@@ -113,10 +112,32 @@ int solve_cholesky(Call& call, Triangle triangle, int n, int count, Matrix a, Ma
 
 int solve_triangular(Call& call, Triangular form, int m, int n, double alpha, Matrix a, Matrix b,
                      int size) {
-  if (m == 0 || n == 0 || size == 0) return 0;
-  call.blas(&Blas::StrsmBatched, &Blas::DtrsmBatched, form.side_code(), code_of(form.triangle),
-            code_of(form.transpose), form.diagonal_code(), m, n, call.scalar(alpha), a.data,
-            a.stride, b.data, b.stride, size);
+  require_shape(m, n, b);
+  if (m == 0 || n == 0) return 0;
+  const bool is_left = form.side == Side::kLeft;
+  in_pieces(size, kLongestPiece, [&](int first, int length) {
+    for_sides(is_left ? n : m, call.bytes(is_left ? b.stride : 1), from_matrix(first, b), length,
+              [&](Matrix sides, int width) {
+                call.blas(&Blas::StrsmBatched, &Blas::DtrsmBatched, code_of(form.side),
+                          code_of(form.triangle), code_of(form.transpose), code_of(form.diagonal),
+                          is_left ? m : width, is_left ? width : n, call.scalar(alpha),
+                          from_matrix(first, a).data, a.stride, sides.data, b.stride, length);
+              });
+  });
+  return 0;
+}
+
+// It allocates nothing on the GPU, whose memory may have run out.
+int fill_with_nan(Call& call, int m, int n, Matrix b, int size) {
+  constexpr unsigned char kOfNan = 0xff;
+  require_shape(m, n, b);
+  require(size >= 0);
+  const int runs = b.stride == m ? 1 : n;
+  for (void* matrix : addresses_in(b.data, size)) {
+    for (int run = 0; run < runs; ++run)
+      check_driver(driver().cuMemsetD8Async(from_column(call, run, {matrix, b.stride}).data, kOfNan,
+                                            call.bytes(m, n) / runs, nullptr));
+  }
   return 0;
 }
 

@@ -1,23 +1,18 @@
 #include "shim/magma/call.h"
 
 #include <list>
+#include <map>
 #include <mutex>
 
 #include "capability/search/loading.h"
+#include "capability/search/process.h"
 #include "shim/core/marker.h"
-#include "shim/inject/common.h"
 #include "support/fork_safe_mutex.h"
-#include "support/log.h"
 #include "support/once.h"
-#include "support/postponed_cancellation.h"
+#include "support/text.h"
 
 namespace cudnn_shim::magma {
 namespace {
-
-void check_driver(int result) {
-  if (result != driver_result::kSuccess)
-    throw Failure(result == driver_result::kOutOfMemory ? Fault::kOutOfMemory : Fault::kGpuFailed);
-}
 
 constinit Once<const Driver> the_driver;
 constinit ForkSafeMutex handles_mutex;
@@ -35,13 +30,12 @@ std::pair<Context, uint64_t> current_context() {
   return identity;
 }
 
-int say_failure(const char* name, int error, std::string_view cause) {
-  preload::settings();
-  log::say_once(log::Level::kError, "MAGMA's ", name, " failed: ", cause);
-  return error;
-}
-
 }  // namespace
+
+void check_driver(int result) {
+  if (result != driver_result::kSuccess)
+    throw Failure(result == driver_result::kOutOfMemory ? Fault::kOutOfMemory : Fault::kGpuFailed);
+}
 
 const Driver& driver() {
   const Driver& found =
@@ -56,6 +50,8 @@ const Driver& driver() {
   return found;
 }
 
+void wait_for_work() { check_driver(driver().cuStreamSynchronize(nullptr)); }
+
 void FreeOnGpu::operator()(void* memory) const { the_driver.peek()->cuMemFree_v2(memory); }
 
 void copy_bytes(void* to, const void* from, size_t bytes) {
@@ -66,6 +62,27 @@ GpuMemory allocate_bytes(size_t bytes) {
   void* memory = nullptr;
   check_driver(driver().cuMemAlloc_v2(&memory, std::max<size_t>(bytes, 1)));
   return GpuMemory(memory);
+}
+
+GpuMemory on_gpu(const void* values, size_t bytes) {
+  GpuMemory memory = allocate_bytes(bytes);
+  copy_bytes(memory.get(), values, bytes);
+  return memory;
+}
+
+void in_pieces(int count, int longest, const std::function<void(int, int)>& work) {
+  require(count >= 0);
+  for (int left = count; left > 0; left -= longest) work(count - left, std::min(left, longest));
+}
+
+int code_of(Side side) {
+  require(side == Side::kLeft || side == Side::kRight);
+  return side == Side::kLeft ? 0 : 1;
+}
+
+int code_of(Diagonal diagonal) {
+  require(diagonal == Diagonal::kGeneral || diagonal == Diagonal::kUnit);
+  return diagonal == Diagonal::kUnit ? 1 : 0;
 }
 
 int code_of(Transpose transpose) {
@@ -84,9 +101,10 @@ struct Call::Handles {
   bool is_lent = false;
   cublas::Handle blas = nullptr;
   cusolver::Dense solver = nullptr;
+  std::map<std::string_view, void*> kernels = {};
 };
 
-Call::Call(Precision precision) : precision_(precision), report_(allocate_integers(1)) {
+Call::Call(Precision precision) : precision_(precision) {
   check_driver(driver().cuCtxSynchronize());
   static constinit Once<std::list<Handles>> kept;
   std::list<Handles>& all = kept.get([] { return std::list<Handles>(); });
@@ -129,38 +147,27 @@ cusolver::Dense Call::solver_handle() {
   return handles_->solver;
 }
 
-int Call::reported() const {
+int* Call::report() {
+  if (!report_) report_ = allocate_integers(1);
+  return integers(report_);
+}
+
+int Call::reported() {
   int info = 0;
   copy_bytes(&info, report(), sizeof(info));
   return info;
 }
 
-int perform(const char* name, Precision precision, const std::function<int(Call&)>& work) {
-  const PostponedCancellation postponed;
-  try {
-    Call call(precision);
-    const int info = work(call);
-    check_driver(driver().cuStreamSynchronize(nullptr));
-    return info;
-  } catch (const Refusal<cusolver::Status>& refusal) {
-    return say_failure(name, kUnknownError, cusolver::status_name(refusal.status));
-  } catch (const Refusal<cublas::Status>& refusal) {
-    return say_failure(name, kUnknownError, cublas::status_name(refusal.status));
-  } catch (const Failure& failure) {
-    switch (failure.fault) {
-      case Fault::kOutOfMemory:
-        return say_failure(name, kDeviceAllocFailed, "the GPU is out of memory; free some");
-      case Fault::kBadArgument:
-      case Fault::kNotSupported:
-        return say_failure(name, kNotSupported,
-                           "the shim does not serve these arguments; do it on the CPU");
-      default: return say_failure(name, kUnknownError, "the driver reports an error");
-    }
-  } catch (const std::bad_alloc&) {
-    return kHostAllocFailed;
-  } catch (const std::runtime_error& failure) {
-    return say_failure(name, kUnknownError, failure.what());
+void* Call::kernel(const char* ptx, const char* name) {
+  void*& function = handles_->kernels[name];
+  if (function != nullptr) return function;
+  void* module = nullptr;
+  if (const int result = driver().cuModuleLoadData(&module, ptx); result != 0) {
+    throw std::runtime_error(concat("the driver cannot compile a kernel (error ", result,
+                                    "); check that CUDA_DISABLE_PTX_JIT is not set"));
   }
+  check_driver(driver().cuModuleGetFunction(&function, module, name));
+  return function;
 }
 
 }  // namespace cudnn_shim::magma

@@ -10,7 +10,7 @@
 #include "generated/cublas/client.h"
 #include "generated/cusolver/client.h"
 #include "shim/core/failure.h"
-#include "symbols/magma.h"
+#include "symbols/magma/types.h"
 
 namespace cudnn_shim::magma {
 
@@ -31,8 +31,12 @@ struct FreeOnGpu {
 };
 using GpuMemory = std::unique_ptr<void, FreeOnGpu>;
 
+void check_driver(int result);
 // With a context current.
 const Driver& driver();
+
+// Waits for the default stream.
+void wait_for_work();
 
 // Either side may be the host's memory or the GPU's.
 void copy_bytes(void* to, const void* from, size_t bytes);
@@ -41,9 +45,33 @@ GpuMemory allocate_bytes(size_t bytes);
 inline int* integers(const GpuMemory& memory) { return static_cast<int*>(memory.get()); }
 inline GpuMemory allocate_integers(size_t count) { return allocate_bytes(count * sizeof(int)); }
 
+GpuMemory on_gpu(const void* values, size_t bytes);
+template <class Element>
+GpuMemory on_gpu(const std::vector<Element>& values) {
+  return on_gpu(values.data(), values.size() * sizeof(Element));
+}
+template <class Element>
+std::vector<Element> on_host(const void* values, size_t count) {
+  std::vector<Element> copy(count);
+  copy_bytes(copy.data(), values, count * sizeof(Element));
+  return copy;
+}
+
+inline void require_shape(int rows, int columns, Matrix matrix) {
+  require(rows >= 0 && columns >= 0 && matrix.stride >= rows);
+}
+
+// A grid has at most so many blocks in its second and third dimensions. Not every backend
+// allows for that: before CUDA 12.1, batched trsm fails past 8 times as many right-hand sides.
+// So batches and right-hand sides are cut into such pieces.
+inline constexpr int kLongestPiece = 65535;
+void in_pieces(int count, int longest, const std::function<void(int first, int length)>& work);
+
 // As cuBLAS and cuSOLVER number them.
 int code_of(Transpose transpose);
 int code_of(Triangle triangle);
+int code_of(Side side);
+int code_of(Diagonal diagonal);
 
 class Call {
  public:
@@ -77,8 +105,11 @@ class Call {
   cusolver::Dense solver_handle();
 
   // Where cuSOLVER reports on the matrix, and what it last wrote there.
-  int* report() const { return integers(report_); }
-  int reported() const;
+  int* report();
+  int reported();
+
+  // It is compiled once for each context.
+  void* kernel(const char* ptx, const char* name);
 
  private:
   struct Handles;
@@ -95,7 +126,11 @@ class Call {
   } scalar_ = {};
 };
 
-// Gives what the work returns, or else says why it failed and gives one of MAGMA's errors.
-int perform(const char* name, Precision precision, const std::function<int(Call&)>& work);
+inline Matrix from_column(const Call& call, int first, Matrix matrix) {
+  return {static_cast<char*>(matrix.data) + call.bytes(matrix.stride, first), matrix.stride};
+}
+inline Matrix from_matrix(int first, Matrix batch) {
+  return {static_cast<void**>(batch.data) + first, batch.stride};
+}
 
 }  // namespace cudnn_shim::magma

@@ -10,10 +10,10 @@ struct Triangular {
   Triangle triangle;
   Transpose transpose;
   Diagonal diagonal;
-
-  int side_code() const { return side == Side::kLeft ? 0 : 1; }
-  int diagonal_code() const { return diagonal == Diagonal::kUnit ? 1 : 0; }
 };
+
+// cuSOLVER lets NaN pass as a pivot, where LAPACK names its column. This amends what it reported.
+int cholesky_info(int reported, std::span<const double> diagonal_of_factor);
 
 // Pivots and the reflectors' factors may be in any memory. Null pivots mean no pivoting.
 int factor_lu(Call& call, int m, int n, Matrix a, int* pivots);
@@ -48,7 +48,8 @@ int solve_cholesky(Call& call, Triangle triangle, int n, int count, Matrix a, Ma
 int solve_triangular(Call& call, Triangular form, int m, int n, double alpha, Matrix a, Matrix b,
                      int size);
 
-std::vector<void*> addresses_in(const void* array, int size);
+int fill_with_nan(Call& call, int m, int n, Matrix b, int size);
+int with_nothing_to_do(int* infos, int size);
 }  // namespace batch
 
 }  // namespace cudnn_shim::magma

@@ -67,6 +67,7 @@ struct DestroyOptions {
 
 int symmetric_eigenvalues(Call& call, Vectors vectors, Triangle triangle, int n, Matrix a,
                           void* values) {
+  require_shape(n, n, a);
   if (n == 0) return 0;
   const GpuMemory found = call.allocate(n);
   int size = 0;
@@ -82,6 +83,7 @@ int symmetric_eigenvalues(Call& call, Vectors vectors, Triangle triangle, int n,
 int eigenvalues(Call& call, Vectors left, Vectors right, int n, Matrix a, void* real,
                 void* imaginary, Matrix vectors) {
   require(left == Vectors::kNone);
+  require_shape(n, n, a);
   if (n == 0) return 0;
   const Solver& solver = Call::solver_library();
   const cusolver::Dense handle = call.solver_handle();
@@ -116,6 +118,7 @@ int eigenvalues(Call& call, Vectors left, Vectors right, int n, Matrix a, void* 
 int singular_values(Call& call, Vectors vectors, int m, int n, Matrix a, void* values, Matrix u,
                     Matrix vt) {
   require(vectors == Vectors::kNone || vectors == Vectors::kSome || vectors == Vectors::kAll);
+  require_shape(m, n, a);
   if (m == 0 || n == 0) return 0;
   const bool is_wide = m < n;
   const int tall = std::max(m, n);

@@ -10,7 +10,9 @@
 #include "shimcheck/layout.h"
 #include "shimcheck/report.h"
 #include "shimcheck/selftest/checks.h"
+#include "shimcheck/selftest/magma/checks.h"
 #include "shimcheck/terminal.h"
+#include "symbols/magma/types.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -23,7 +25,14 @@ struct Subject {
   std::vector<Path> files;  // to open in order; the last is the library itself
   int gpu = 0;
   bool forces_own_kernels = false;
+  bool is_magma = false;  // then the generation is the one that it computes through
 
+  std::string_view name() const { return is_magma ? "MAGMA" : generation.library->name; }
+  Json generation_shown() const { return is_magma ? Json("2") : generation_to_json(generation); }
+  std::string text() const { return is_magma ? std::string(name()) : generation.text(); }
+  std::span<const Check> checks() const {
+    return is_magma ? magma::checks() : checks_of(*generation.library);
+  }
   bool takes(const Check& check) const {
     return check.is_of_own_kernels == forces_own_kernels &&
            (forces_own_kernels ? generation.number == check.first_generation
@@ -76,13 +85,17 @@ std::vector<Subject> subjects_for(const Invocation& invocation, const SelftestOp
   for (const Generation generation :
        options.generations.empty() ? usual_generations(invocation, machine) : options.generations)
     subjects.push_back({generation, {installed_file(shim_file(generation))}});
+  if (std::ranges::find(subjects, magma::kSolver, &Subject::generation) != subjects.end())
+    subjects.push_back({.generation = magma::kSolver,
+                        .files = {installed_file(magma::kStandIn)},
+                        .is_magma = true});
   return subjects;
 }
 
 // Elsewhere the backend would do their work, and the check would prove nothing.
 bool can_have_own_kernels(const Subject& subject, const Invocation& invocation,
                           const Machine& machine) {
-  const std::span<const Check> checks = checks_of(*subject.generation.library);
+  const std::span<const Check> checks = subject.checks();
   if (machine.gpus[subject.gpu].capability.major < 8 || machine.driver < Version{12, 0} ||
       invocation.settings.kernels == KernelSetting::kOff ||
       std::none_of(checks.begin(), checks.end(),
@@ -128,12 +141,12 @@ class Tester {
 
   void test(const Subject& subject, Json& results) {
     std::deque<const Check*> left;
-    for (const Check& check : checks_of(*subject.generation.library)) {
+    for (const Check& check : subject.checks()) {
       if (subject.takes(check)) left.push_back(&check);
     }
     const auto note = [&](const char* outcome, const Json& error, const std::string& detail) {
-      results.push_back({{"library", subject.generation.library->name},
-                         {"generation", generation_to_json(subject.generation)},
+      results.push_back({{"library", subject.name()},
+                         {"generation", subject.generation_shown()},
                          {"path", subject.files.back().string()},
                          {"gpu", subject.gpu},
                          {"check", left.front()->name},
@@ -147,7 +160,7 @@ class Tester {
         run_checks(subject, left, invocation_.environment, report);
       });
       for (bool goes_on = true; goes_on && !left.empty();) {
-        const auto line = await(child, concat(subject.generation.text(), ": ", left.front()->name));
+        const auto line = await(child, concat(subject.text(), ": ", left.front()->name));
         goes_on = line && !line->starts_with('!');
         if (goes_on && line->starts_with('?')) {
           note("not-run", nullptr, line->substr(1));

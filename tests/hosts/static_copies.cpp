@@ -30,9 +30,10 @@ unsigned long cublasLtGetVersion() { return 10202; }
 int cublasCreate_v2(void** /*handle*/) { return kOwnStatus; }
 
 int magma_queue_create_internal() { return kOwnStatus; }
-int magma_spotrf_gpu() { return kOwnStatus; }
+int magma_spotrs_gpu() { return kOwnStatus; }
 int magma_strsm_v1() { return kOwnStatus; }
-int magma_zheevd() { return kOwnStatus; }
+int magma_zpotrf_gpu() { return kOwnStatus; }
+int magmablas_slacpy() { return kOwnStatus; }
 int ncclCommInitRank() { return kOwnStatus; }
 int ncclAllReduce() { return kOwnStatus; }
 int ncclGroupEnd() { return kOwnStatus; }

@@ -1,5 +1,4 @@
 // The framework around static_copies.cpp.
-#include <cmath>
 #include <cstdio>
 
 extern "C" {
@@ -9,10 +8,12 @@ int cudnnCreate(void** handle);
 int cudnnCreateTensorDescriptor(void** descriptor);
 int cublasCreate_v2(void** handle);
 int cudnnCheckedByHost();
-int magma_spotrf_gpu(int triangle, int n, float* a, int lda, int* info);
+int magma_spotrs_gpu(int triangle, int n, int count, float* a, int lda, float* b, int ldb,
+                     int* info);
 void magma_strsm_v1(int side, int triangle, int transpose, int diagonal, int m, int n, float alpha,
                     const float* a, int lda, float* b, int ldb);
-int magma_zheevd();
+int magma_zpotrf_gpu(int triangle, int n, void* a, int lda, int* info);
+void magmablas_slacpy();
 struct NcclId {
   char bytes[128];
 };
@@ -42,19 +43,30 @@ int use_libraries() {
 
 // The fake driver takes any memory for the GPU's.
 int use_cholesky() {
-  float a = 4;
+  float a = 2;
+  float b = 4;
   int info = 0;
-  return magma_spotrf_gpu(122, 1, &a, 1, &info);
+  return magma_spotrs_gpu(122, 1, 1, &a, 1, &b, 1, &info);
 }
 
 int use_triangle() {
   const float a = 2;
   static float b = 4;
   magma_strsm_v1(141, 122, 111, 131, 1, 1, 1, &a, 1, &b, 1);
-  return std::isnan(b) ? 1 : 0;
+  return 0;
 }
 
-int use_other_magma() { return magma_zheevd(); }
+// As LAPACK's callers do, it looks only at `info`.
+int use_complex_cholesky() {
+  int info = 0;
+  magma_zpotrf_gpu(122, 1, nullptr, 1, &info);
+  return info;
+}
+
+int use_other_magma() {
+  magmablas_slacpy();
+  return 0;
+}
 
 int use_one_rank() {
   const int part = 42;

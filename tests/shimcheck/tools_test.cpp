@@ -86,6 +86,8 @@ TEST_F(GpuSelftest, PassesThroughEveryShim) {
   // The other libraries are tested only where they are installed.
   EXPECT_EQ(occurrences(outcome.out, "\ncuDNN ") + occurrences(outcome.out, "\ncuBLAS "), 49U);
   EXPECT_EQ(occurrences(outcome.out, "\nCUDA runtime "), 8U);
+  EXPECT_EQ(occurrences(outcome.out, "\nMAGMA "),
+            occurrences(outcome.out, "\ncuSOLVER 11 ") > 0 ? 3U : 0U);
 }
 
 class Warm : public testing::Test {

@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "support/text.h"
-#include "symbols/magma.h"
+#include "symbols/magma/types.h"
 #include "tests/harness/child.h"
 
 namespace cudnn_shim::test {
@@ -111,7 +111,7 @@ TEST(StaticCopies, DoNotCaptureTheNamesOfABackend) {
 
 TEST(StaticMagma, IsServedByCusolver) {
   const Outcome outcome = call_in("lazy", "use_cholesky", {{"CUDNN_SHIM_LOG", "trace"}});
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("cusolverDnSpotrf("), HasSubstr("uplo=0, n=1")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("cusolverDnSpotrs("), HasSubstr("uplo=0, n=1")));
 }
 
 TEST(StaticMagma, NeverFailsInSilence) {
@@ -120,9 +120,14 @@ TEST(StaticMagma, NeverFailsInSilence) {
                              {"CUDNN_SHIM_CUBLAS_BACKEND", empty.path()}};
   const Outcome cholesky = call_in("lazy", "use_cholesky", nothing);
   EXPECT_THAT(cholesky.out, StartsWith(concat(magma::kUnknownError, " from")));
-  EXPECT_THAT(cholesky.err, HasSubstr("MAGMA's potrf failed"));
-  // It has no status, so its result is made NaN.
-  EXPECT_THAT(call_in("lazy", "use_triangle", nothing).out, StartsWith("1 from"));
+  EXPECT_THAT(cholesky.err, HasSubstr("MAGMA's magma_spotrs_gpu failed"));
+  EXPECT_THAT(call_in("lazy", "use_complex_cholesky").out,
+              StartsWith(concat(magma::kNotSupported, " from")));
+
+  // It has no status.
+  const Outcome triangle = call_in("lazy", "use_triangle", nothing);
+  EXPECT_EQ(triangle.status, 128 + SIGABRT);
+  EXPECT_THAT(triangle.err, HasSubstr("MAGMA's magma_strsm_v1 failed"));
   EXPECT_THAT(call_in("lazy", "use_triangle").out, StartsWith("0 from"));
 }
 
@@ -130,7 +135,8 @@ TEST(StaticMagma, EndsTheProcessInAFunctionWhosePrototypeIsUnknown) {
   const Outcome other = call_in("lazy", "use_other_magma", {{"CUDNN_SHIM_LOG", "off"}});
   EXPECT_EQ(other.status, 128 + SIGABRT);
   EXPECT_EQ(other.out, "");
-  EXPECT_THAT(other.err, HasSubstr("does not replace magma_zheevd. Do that operation on the CPU"));
+  EXPECT_THAT(other.err,
+              HasSubstr("does not replace magmablas_slacpy. Do that operation on the CPU"));
 }
 
 TEST(StaticNccl, ServesOneRank) {

@@ -4,6 +4,7 @@
 #include "symbols/catalogue.h"
 #include "symbols/cublas/library.h"
 #include "symbols/cusolver/library.h"
+#include "symbols/driver.h"
 
 namespace cudnn_shim::magma {
 
@@ -19,6 +20,19 @@ inline constexpr int kNotSupported = -103;
 inline constexpr int kHostAllocFailed = -112;
 inline constexpr int kDeviceAllocFailed = -113;
 inline constexpr int kUnknownError = -116;
+
+inline bool is_error(int info) { return info <= kNotSupported && info >= kUnknownError; }
+
+// Integers that a row singles out: where a routine reports, and for how many matrices.
+enum Info : int {};
+enum BatchSize : int {};
+
+using Queue = struct QueueObject*;
+
+template <class Real>
+struct Complex {
+  Real parts[2];
+};
 
 enum class Transpose : int { kNo = 111, kYes, kConjugate };
 enum class Triangle : int { kUpper = 121, kLower };
