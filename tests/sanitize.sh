@@ -34,6 +34,8 @@ left_out=(
   'StaticCopies' 'StaticMagma' 'StaticNccl'
   # These start programs without its options, or without the runtime itself.
   'Released' 'BundleLife.(EndsAsIf|LeavesAProgram|GivesAProgram)' 'PathsMeanWhatTheyDid'
+  'BundleAccess.(Lets|Adds|Gives|Works)' 'BundlePackaging.(Gives|Keeps|Lets|Moves|Names)'
+  'BundleRenewal.(IsFinished|IsUndone|FollowsTheInterpreter|ChangesOnly)'
   'Children.(ReachTheShim|MayUseAddressSanitizer)'
   # It supports neither.
   'MayBeCancelled' 'SetUid'

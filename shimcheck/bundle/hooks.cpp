@@ -27,6 +27,15 @@ Path first_open_folder(Path folder) {
   }
 }
 
+// The folder of a link's target, for a copy in the link's place. It moves if the target would.
+Path origin_of_target(const Path& link) {
+  Path folder = fs::canonical(link).parent_path();
+  for (Path step = link; fs::is_symlink(step); step = step.parent_path() / fs::read_symlink(step)) {
+    if (fs::read_symlink(step).is_absolute()) return folder;
+  }
+  return "$ORIGIN" / folder.lexically_relative(link.parent_path());
+}
+
 class Linker {
  public:
   Linker(const Planning& planning, Wiring wiring)
@@ -169,7 +178,7 @@ class Linker {
     }
     if (!more.folders.empty() && names_own && !is_privileged) more.folders.push_back(own);
     for (const Path& folder : wiring_.folders[file]) more.folders.push_back(start / folder);
-    if (fs::is_symlink(root_ / file)) more.old_origin = fs::canonical(root_ / file).parent_path();
+    if (fs::is_symlink(root_ / file)) more.old_origin = origin_of_target(root_ / file);
     return more;
   }
 

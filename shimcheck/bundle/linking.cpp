@@ -64,8 +64,9 @@ class Relinker {
       std::vector<std::string> items = entries_of_path(text_at(names_, entry.d_un.d_val), ":");
       for (std::string& item : items) {
         for (const std::string_view token : {"${ORIGIN}", "$ORIGIN"}) {
-          if (!more.old_origin.empty() && item.starts_with(token))
-            item.replace(0, token.size(), more.old_origin);
+          if (more.old_origin.empty() || !item.starts_with(token)) continue;
+          item.replace(0, token.size(), more.old_origin);
+          break;
         }
       }
       if (is_folder_list(entry))

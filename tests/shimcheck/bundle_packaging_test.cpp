@@ -176,6 +176,18 @@ TEST_F(BundlePackaging, KeepsTheFoldersThatAreNamedAndMovesThoseInsideWithIt) {
   EXPECT_THAT(read_file(moved / "log"), HasSubstr((moved / "9.10/libcudnn.so.9").string()));
 }
 
+TEST_F(BundlePackaging, MovesWithAnInterpreterThatARelativeLinkLeadsTo) {
+  const Path both = scratch_.make("both");
+  install(make_release(1), both / "base");
+  make_module(make_venv(both / "venv") / "a/ext.so", "return cudnnGetVersion();",
+              {fake_cudnn_folder(7) / "libcudnn.so.7"});
+  shell(both, "ln -sf ../../base/bin/program venv/bin/python");
+  bundle(both / "venv");
+  EXPECT_EQ(holders_of(scratch_.path(), both / "venv"), "");
+  fs::rename(both, scratch_.path() / "moved");
+  EXPECT_THAT(start({scratch_.path() / "moved/venv/bin/python"}).out, HasSubstr("release 1"));
+}
+
 TEST_F(BundlePackaging, LetsACopyOfItsPythonStartIfItsPathIsKept) {
   fs::rename(make_app(), app_ / "bin/python3.7");
   bundle(app_, {"--keep-path"});
