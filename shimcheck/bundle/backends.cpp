@@ -90,12 +90,19 @@ void note_if_out_of_reach(const Planning& planning, const Candidate& backend) {
   const Path folder = backend.path.parent_path();
   if (backend.is_hosts_own || path_inside(planning.draft.root(), backend.path)) return;
   const std::vector<Place> places = places_without_variables(planning, *backend.library);
-  if (std::none_of(places.begin(), places.end(),
-                   [&folder](const Place& place) { return same_file(place.folder, folder); }))
-    planning.draft.note(concat("Only your environment (", backend.origin, ") leads to ",
-                               backend.library->name, " ", backend.version_text(),
-                               ". To start without it, add --with-backends, or --search ",
-                               shell_word(folder), " to record that folder"));
+  if (std::any_of(places.begin(), places.end(), [&](const Place& place) {
+        return same_file(place.folder, folder) && objection_to(place, backend.path).empty();
+      }))
+    return;
+  // To name a folder as the backend is also to trust it.
+  const bool must_be_named =
+      backend.named || !planning.request.environment.get(kTrustVariable).empty();
+  const std::string variable = must_be_named ? backend_variable(*backend.library) : kSearchVariable;
+  planning.draft.note(concat("Only your environment leads to ", backend.library->name, " ",
+                             backend.version_text(),
+                             ". To start without it, add --with-backends, or ",
+                             nearest_setting(variable, &SettingInfo::variable).flag, " ",
+                             shell_word(folder), " to record that folder"));
 }
 
 }  // namespace

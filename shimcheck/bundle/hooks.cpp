@@ -112,7 +112,10 @@ class Linker {
     const Request& request = planning_.request;
     std::vector<Path> edited = edited_settings_files(root_, request);
     for (Path& path : edited) path = root_ / path;
-    return read_settings(Environment(request.asked.settings), edited, {{file}});
+    // They only decide which of our hooks are linked.
+    Environment asked(request.asked.settings);
+    asked.set(kTrustVariable, root_);
+    return read_settings(asked, edited, {{file}});
   }
 
   bool has_plugin_to_mask() const {

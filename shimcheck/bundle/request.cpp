@@ -1,6 +1,7 @@
 #include "shimcheck/bundle/request.h"
 
 #include "support/text.h"
+#include "support/values.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -9,8 +10,12 @@ namespace fs = std::filesystem;
 
 bool names_backend(const std::string& variable) { return variable.ends_with("_BACKEND"); }
 
+bool lists_folders(const std::string& variable) {
+  return variable == kSearchVariable || variable == kTrustVariable;
+}
+
 bool leads_to_backends(const std::string& variable) {
-  return variable == kSearchVariable || names_backend(variable);
+  return lists_folders(variable) || names_backend(variable);
 }
 
 // Each user has a home of their own.
@@ -53,8 +58,13 @@ Environment::Variables changes_for(const Path& root, const Invocation& invocatio
       if (names_backend(variable) && value == backends_folder()) changes[variable] = "";
     }
   }
-  for (const auto& [variable, value] : invocation.flags)
-    changes[variable] = stored_flag(root, variable, value, asked.with_backends);
+  for (const auto& [variable, given] : invocation.flags) {
+    // A version gets its usual spelling, by which it is told from a path.
+    const std::string plain = invocation.settings.standalone_value(variable, given);
+    const bool has_path = plain.starts_with('/');
+    changes[variable] =
+        has_path ? stored_flag(root, variable, unquoted(given), asked.with_backends) : plain;
+  }
   return changes;
 }
 
@@ -66,7 +76,7 @@ Environment environment_for(const Path& root, Environment environment, const Man
       return starts_at_home(path) ? path : fs::exists(root / path, error) ? root / path : Path();
     });
     const std::string ours = environment.get(variable);
-    if (variable == kSearchVariable) {
+    if (lists_folders(variable)) {
       environment.set(variable, concat(ours, ":", present));
     } else if (ours.empty()) {
       environment.set(variable, present);
@@ -112,7 +122,7 @@ Request request_for(const Path& root, const Invocation& invocation, const Bundle
 
 std::string with_paths(const std::string& variable, const std::string& value,
                        const std::function<std::string(const Path&)>& change) {
-  const bool is_list = variable == kSearchVariable || variable == "CUDNN_SHIM_TRUST";
+  const bool is_list = lists_folders(variable);
   const bool is_path = variable == "CUDNN_SHIM_LOG_FILE" ||
                        (names_backend(variable) && !Version::parse(trim(value)));
   if (!is_list && !is_path) return value;

@@ -10,6 +10,7 @@
 namespace cudnn_shim::shimcheck {
 
 inline constexpr const char* kSearchVariable = "CUDNN_SHIM_SEARCH";
+inline constexpr const char* kTrustVariable = "CUDNN_SHIM_TRUST";
 
 struct Request {
   Manifest asked;  // with no files yet

@@ -17,6 +17,12 @@ std::string key_of(const std::string& variable) {
   return nearest_setting(variable, &SettingInfo::variable).key;
 }
 
+// Only for changing or describing that same file.
+SettingsFile read_whoever_wrote(const Path& file) {
+  const Path real = std::filesystem::weakly_canonical(file);
+  return read_settings_file(real, Trust({.named = {real.parent_path()}}));
+}
+
 // What a file says outside its sections.
 Environment values_in(const SettingsFile& file) {
   Environment values;
@@ -65,13 +71,8 @@ std::vector<Manifest::File> settings_files_of(const Request& request) {
 class EditedFile {
  public:
   EditedFile(const Path& root, const Path& path, const Request& request)
-      : root_(root), path_(path), request_(request), file_(read_settings_file(root / path)) {
-    // One that is not trusted is not read at all.
-    const auto& problems = file_.entries.empty() && file_.errors.empty() &&
-                                   !std::filesystem::is_empty(root / path) && is_ignored()
-                               ? file_.warnings
-                               : file_.errors;
-    if (!problems.empty()) throw UsageError(join(problems, "\n"));
+      : root_(root), path_(path), request_(request), file_(read_whoever_wrote(root / path)) {
+    if (!file_.errors.empty()) throw UsageError(join(file_.errors, "\n"));
   }
 
   // `own` are the bundle's folders that it is to search, unless those stay as they are.
@@ -86,11 +87,6 @@ class EditedFile {
   }
 
  private:
-  bool is_ignored() const {
-    return file_.warnings.size() == 1 &&
-           file_.warnings.front().starts_with(concat(root_ / path_, " "));
-  }
-
   Folders search(Folders present, const std::optional<Folders>& own) const {
     const Path folder = path_.parent_path();
     Folders leaving;
@@ -124,7 +120,8 @@ class EditedFile {
 void add_process_wide_edits(const Path& root, const Request& request,
                             Environment::Variables& settings) {
   for (const Path& path : edited_settings_files(root, request)) {
-    const Environment values = values_in(read_settings_file(root / path));
+    const Environment values =
+        values_in(read_settings_file(root / path, Trust({.code = {root / path.parent_path()}})));
     for (const char* variable : {"CUDNN_SHIM_LOG", "CUDNN_SHIM_LOG_FILE", "CUDNN_SHIM_SCRATCH_MB",
                                  "CUDNN_SHIM_REPORT_CC", "CUDNN_SHIM_JIT"}) {
       if (!values.get(variable).empty() && !request.changes.contains(variable))
@@ -170,7 +167,7 @@ bool edits_agree_with_flags(const Path& root, const Request& request) {
 std::set<std::string> unnamed_search_folders(const Path& root, const Request& request) {
   std::set<std::string> folders;
   for (const Manifest::File& file : settings_files_of(request)) {
-    const Folders search = search_in(values_in(read_settings_file(root / file.path)));
+    const Folders search = search_in(values_in(read_whoever_wrote(root / file.path)));
     for (const auto& folder : earlier_releases::folders_of_maker(*request.earlier, file, search))
       folders.insert(folder);
   }

@@ -180,5 +180,22 @@ TEST_F(BundleAccess, WorksForAGroupAndIsRefusedWholeToWhoeverCannotKeepAnOwner) 
   EXPECT_EQ(snapshot(app_), original);
 }
 
+TEST_F(BundleAccess, FollowsAColleaguesEditAndCarriedBackendsInAGroupsFolder) {
+  fs::copy(host_file("handle_host"), app_ / "bin");
+  shell(app_, concat("chown -R ", kOwner, ":", kProjectGroup,
+                     " .; chmod -R g+w,o= .; find . -type d -exec chmod g+s {} +"));
+  ASSERT_EQ(as_user(kOwner, shimcheck_for_all({"--with-backends"})).status, 0);
+  const Path settings = app_ / "lib/cudnn-shim.toml";
+  ASSERT_EQ(as_user(kColleague, {"sed", "-i", "$a log = 'info'", settings}).status, 0);
+  const Outcome renewed = as_user(kOwner, shimcheck_for_all(mask_));
+  EXPECT_EQ(renewed.status, 0) << renewed.err;
+  const Path driver = scratch_.make("driver", fake_driver_folder());
+  shell(scratch_.path(), "rm -r prefix; chmod -R a+rX driver");
+  EXPECT_THAT(as_user(kColleague, {concat("LD_LIBRARY_PATH=", driver, ":", app_ / "lib"),
+                                   app_ / "bin/handle_host"})
+                  .err,
+              HasSubstr(".cudnn-shim/backends/libcudnn.so.9"));
+}
+
 }  // namespace
 }  // namespace cudnn_shim::test

@@ -144,7 +144,7 @@ TEST_F(BundlePackaging, HoldsNoPathOfTheMachineThatMadeIt) {
       {{}, named},
       {{}, searched},
       {{"--with-backends", "--backend", backend}, {}},
-      {{"--with-backends", "--search", backend, "--backend", "9.10"}, {}},
+      {{"--with-backends", "--search", backend, "--trust", backend, "--backend", "v9.10"}, {}},
       {{"--search", app_ / "lib", "--log-file", app_ / "log", "--program", app_ / "bin/python3.7"},
        named}};
   for (auto [flags, variables] : requests) {
@@ -154,7 +154,8 @@ TEST_F(BundlePackaging, HoldsNoPathOfTheMachineThatMadeIt) {
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_EQ(holders_of(scratch_.path(), app_), "");
     EXPECT_EQ(holders_of(build_folder() / "lib", app_), "");
-    EXPECT_EQ(outcome.out.find("--search " + backend.string()) != std::string::npos,
+    EXPECT_EQ(outcome.out.find(concat(variables == named ? "--backend " : "--search ", backend)) !=
+                  std::string::npos,
               !variables.empty());
     bundle(app_, {"--undo"});
   }
