@@ -89,6 +89,7 @@ class Linker {
     for (const auto& [file, libraries] : wiring_.links) {
       for (const Path& library : libraries) draft_.put_library(kBundleFolder / library, library);
     }
+    for (const auto& [file, sonames] : wiring_.relied_on) wiring_.links.try_emplace(file);
     check_earlier_programs();
     for (const auto& [file, libraries] : wiring_.links) {
       const bool is_privileged = check_privileges(file, root_ / file);
@@ -97,6 +98,9 @@ class Linker {
       try {
         draft_.put(file, with_more_links(root_ / file, more), true);
       } catch (const BadFile& problem) {
+        if (!wiring_.relied_on[file].empty())
+          throw UsageError(concat(file, " must be made to link ", wiring_.relied_on[file].front(),
+                                  ", but it ", problem.what(), ". Use shimcheck run"));
         if (is_privileged)
           throw UsageError(concat(file, " ", problem.what(),
                                   ", and with its privileges no launcher can give it the shim. "
@@ -179,6 +183,8 @@ class Linker {
         more.libraries.push_back(library.has_parent_path() ? start / library : library);
       if (!library.has_parent_path()) more.folders = {start};
     }
+    const std::vector<std::string>& relied_on = wiring_.relied_on[file];
+    more.libraries.insert(more.libraries.end(), relied_on.begin(), relied_on.end());
     if (!more.folders.empty() && names_own && !is_privileged) more.folders.push_back(own);
     for (const Path& folder : wiring_.folders[file]) more.folders.push_back(start / folder);
     if (fs::is_symlink(root_ / file)) more.old_origin = origin_of_target(root_ / file);

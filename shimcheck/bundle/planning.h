@@ -23,6 +23,8 @@ struct Wiring {
   // For single files: the libraries that each links first, and the folders that it searches last.
   std::map<Path, std::set<Path>> links;
   std::map<Path, std::set<Path>> folders;
+  // By soname, what a file calls and got only through a library that a shim replaces.
+  std::map<Path, std::vector<std::string>> relied_on;
 };
 
 Wiring place_shims(const Planning& planning);

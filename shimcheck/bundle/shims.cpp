@@ -17,16 +17,15 @@ class ShimPlacer {
         survey_(planning.survey),
         diagnosis_(planning.diagnosis),
         request_(planning.request.asked),
-        draft_(planning.draft) {}
+        draft_(planning.draft),
+        search_(survey_.process()) {}
 
   Wiring place() {
     wiring_.programs = programs_to_hook(survey_, request_);
     for (const Use& use : survey_.uses()) {
-      const auto generation = generation_to_bundle(use);
-      if (!generation) continue;
-      uses_.emplace_back(&use, *generation);
-      wiring_.served.insert(*generation);
+      if (const auto generation = generation_to_bundle(use)) add_use(use, *generation);
     }
+    for (const Binary* binary : survey_.in_use()) keep_links_relied_on(*binary);
     replace_own_copies();
     for (const auto& [use, generation] : uses_) make_reachable(*use, generation);
     for (const Generation generation : request_.generations) {
@@ -58,6 +57,35 @@ class ShimPlacer {
     const std::string part = parse_library_name(name)->part;
     return part.empty() || generation.has_part(part) ? std::optional(shim_file(generation, part))
                                                      : std::nullopt;
+  }
+
+  void keep_links_relied_on(const Binary& user) {
+    const auto path = inside(user.path);
+    if (user.is_nvidias || !path) return;
+    const std::vector<Link>& links = survey_.closure_of(user.path);
+    std::set<Path> replaced;
+    for (const Link& link : links) {
+      const auto name = parse_library_name(link.soname);
+      if (replaced.contains(link.requester) || (name && wiring_.served.contains(name->generation)))
+        replaced.insert(link.file);
+    }
+    if (replaced.empty()) return;
+    for (const Link& link : links_relied_on(user.path, links, replaced, search_)) {
+      const auto name = parse_library_name(link.soname);
+      // A shim has the functions of its own parts.
+      const auto bringer = parse_library_name(link.requester.filename().string());
+      if (name && bringer && name->generation == bringer->generation) continue;
+      wiring_.relied_on[*path].push_back(link.soname);
+      if (!name || !name->generation.has_shim()) continue;
+      const Use& use =
+          hidden_uses_.emplace_back(Use{&user, name->generation, link.soname, true, link.file});
+      if (const auto generation = generation_to_bundle(use)) add_use(use, *generation);
+    }
+  }
+
+  void add_use(const Use& use, Generation generation) {
+    uses_.emplace_back(&use, generation);
+    wiring_.served.insert(generation);
   }
 
   // Files first. A link to one of them then leads to the shim as it is.
@@ -177,8 +205,10 @@ class ShimPlacer {
   const Diagnosis& diagnosis_;
   const Manifest& request_;
   Draft& draft_;
+  LibrarySearch search_;
   // With the generation that is to serve each.
   std::vector<std::pair<const Use*, Generation>> uses_;
+  std::list<Use> hidden_uses_;
   Wiring wiring_;
 };
 

@@ -173,6 +173,25 @@ TEST_F(BundleLife, LeavesTheMaskOfAPluginsQuirkToTheHook) {
   EXPECT_FALSE(fs::exists(app_ / ".cudnn-shim" / kMaskLibrary));
 }
 
+TEST_F(BundleLife, KeepsALibraryThatOnlyTheReplacedOneBroughtIn) {
+  const Path lib = app_ / "lib";
+  const Path cublas = make_library(lib / "libcublas.so.9.0", "int cublasGetError() { return 77; }");
+  const Path tools = make_library(lib / "libnvblas.so.9.0", "int help() { return 5; }");
+  const Path cudnn = make_library(lib / "libcudnn.so.7", "int cudnnGetVersion() { return 1; }",
+                                  {cublas, tools, rpath_to("")});
+  const Path plugin =
+      make_module(lib / "ext.so", "return cudnnGetVersion() + help() + cublasGetError();",
+                  {cudnn, rpath_to("")});
+  const auto before = snapshot(app_);
+  const Words call = {host_file("opening_host"), plugin, "use"};
+  ASSERT_THAT(start(call).out, StartsWith("83 "));
+  bundle(app_, {"--cublas-backend", fake_cublas_folder(120)});
+  EXPECT_THAT(start(call).out, StartsWith("7610 "));
+  EXPECT_THAT(bundle(app_)["next_step"].dump(), HasSubstr("bundled already"));
+  bundle(app_, {"--undo"});
+  EXPECT_EQ(snapshot(app_), before);
+}
+
 TEST_F(BundleLife, ChecksItsArgumentsFirstAndKeepsBundlesApart) {
   make_app();
   install(make_release(2), app_ / "inner");
