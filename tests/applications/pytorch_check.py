@@ -12,6 +12,8 @@ import torch  # noqa: E402
 from torch import nn  # noqa: E402
 
 failures = []
+# That release has LU only for square matrices, and few batched forms.
+IS_RELEASE_1_2 = torch.__version__.startswith("1.2.")
 
 
 def judge(name, error, limit):
@@ -189,7 +191,8 @@ def check_linear_algebra(batch, dtype, limit):
     check("Inverse", lambda a: general(a).inverse(), square)
     check("Determinant", lambda a: positive(a).logdet(), square)
     for shape in square, tall, wide:
-        check(f"LU {shape}", torch.lu, shape, **plain)
+        if shape == square or not IS_RELEASE_1_2:
+            check(f"LU {shape}", torch.lu, shape, **plain)
         check(f"SVD {shape}", svd, shape)
         check(f"Full SVD {shape}", lambda a: svd(a, False), shape, **plain)
         check(f"QR {shape}", lambda a: qr(a, True) + qr(a, False), shape, **plain)
@@ -246,8 +249,7 @@ if "--train-only" not in sys.argv:
     judge("With forked workers", np.abs(first_losses("cuda", workers=2) - on_cpu).max(), 1e-4)
     check_layers()
     check_one_rank()
-    # Release 1.2 lacks the batched forms of most of these.
-    for shape_of_batch in [()] if torch.__version__.startswith("1.2.") else [(), (5,)]:
+    for shape_of_batch in [()] if IS_RELEASE_1_2 else [(), (5,)]:
         check_linear_algebra(shape_of_batch, torch.float, 1e-4)
         check_linear_algebra(shape_of_batch, torch.double, 1e-9)
     check_refusals()
