@@ -12,7 +12,7 @@ import torch  # noqa: E402
 from torch import nn  # noqa: E402
 
 failures = []
-# That release has LU only for square matrices, and few batched forms.
+# That release takes fewer shapes in its linear algebra.
 IS_RELEASE_1_2 = torch.__version__.startswith("1.2.")
 
 
@@ -199,7 +199,8 @@ def check_linear_algebra(batch, dtype, limit):
     check("QR's gradient", lambda a: torch.qr(a)[1].abs(), tall)
     check("Singular values", lambda a: torch.svd(a, compute_uv=False)[1], wide, **plain)
     check("LU without pivots", lu_without_pivots, square, **plain)
-    check("LU solve", lambda a, b: b.lu_solve(*general(a).lu()), square, columns, **plain)
+    if not IS_RELEASE_1_2:
+        check("LU solve", lambda a, b: b.lu_solve(*general(a).lu()), square, columns, **plain)
     for upper in False, True:
 
         def factor(a, upper=upper):
