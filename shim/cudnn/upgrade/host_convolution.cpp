@@ -1,9 +1,12 @@
 #include "shim/cudnn/upgrade/host_convolution.h"
 
+#include <climits>
+
 #include "capability/gpu/machine.h"
 #include "shim/core/front/device.h"
 #include "shim/core/front/host.h"
 #include "shim/cudnn/hub/precision.h"
+#include "support/log.h"
 
 namespace cudnn_shim::cudnn {
 namespace {
@@ -21,11 +24,24 @@ DataType compute_type_for(DataType data, DataType asked) {
   return asked;
 }
 
+// A descriptor takes a filter of any size, but the kernels count its elements in 32 bits: cuDNN
+// 9.19 reports success and reads outside it.
+void require_countable(const FilterShape& filter) {
+  double elements = 1;
+  for (int axis = 0; axis < filter.rank; ++axis) elements *= filter.dims[axis];
+  if (elements <= INT_MAX) return;
+  log::say_once(log::Level::kError,
+                "a convolution's filter has 2^31 elements or more, which cuDNN cannot compute; "
+                "split its output channels over several calls");
+  throw Failure(Fault::kNotSupported);
+}
+
 }  // namespace
 
 HostConvolution::Reading HostConvolution::read(const Convolution& asked) {
   require(asked.handle != nullptr);
   Reading reading{ConvolutionKey::of(asked), {}, false};
+  require_countable(reading.key.w);
   ConvolutionSettings& wanted = reading.key.settings;
   reading.asked_math = wanted.math;
   if (kHostGeneration >= 8) return reading;

@@ -8,4 +8,5 @@ target_link_libraries(real_library_tests PRIVATE kernel_plans)
 add_tests(gpu gpu/attention_test.cpp gpu/batch_norm_test.cpp gpu/convolution_case.cpp
   gpu/convolution_test.cpp gpu/ctc_test.cpp gpu/fused_ops_test.cpp gpu/graph_test.cpp
   gpu/hosts_test.cpp gpu/rnn_case.cpp gpu/rnn_test.cpp gpu/speed_test.cpp gpu/tensor_test.cpp
+  gpu/large_case.cpp gpu/large_layers_test.cpp gpu/large_sequences_test.cpp
   kernels/gpu_test.cpp kernels/nvrtc_search_test.cpp)
