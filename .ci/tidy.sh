@@ -39,6 +39,7 @@ done
 
 tests/symbols/cudnn/check_abi.sh clang-tidy build 8.9.7 2>/dev/null
 tests/symbols/cublas/check_abi.sh clang-tidy build 11 2>/dev/null
+tests/symbols/check_abi.sh clang-tidy build magma magma 2>/dev/null
 grep '^[a-z]' symbols/catalogue.txt | while read -r library; do
   [ -e "tests/symbols/$library/check_abi.sh" ] ||
     tests/symbols/check_abi.sh clang-tidy build "$library" cuda13 2>/dev/null

@@ -4,17 +4,20 @@ if(NOT CUDNN_SHIM_SANITIZE STREQUAL thread)
 endif()
 
 add_executable(shimcheck
-  bundle/bundle.cpp bundle/changes.cpp bundle/confined_folder.cpp bundle/content.cpp
-  bundle/draft.cpp bundle/linking.cpp bundle/manifest.cpp bundle/plan.cpp bundle/programs.cpp
-  bundle/texts.cpp bundle/undo.cpp
-  fetch/fetch.cpp fetch/installer.cpp fetch/offer.cpp run/launch.cpp run/run.cpp
+  bundle/access.cpp bundle/backends.cpp bundle/bundle.cpp bundle/changes.cpp
+  bundle/confined_folder.cpp bundle/content.cpp bundle/draft.cpp bundle/earlier_releases.cpp
+  bundle/elf_tables.cpp bundle/hooks.cpp bundle/linking.cpp bundle/manifest.cpp bundle/plan.cpp
+  bundle/programs.cpp bundle/request.cpp bundle/settings_files.cpp bundle/shims.cpp bundle/texts.cpp
+  bundle/traces.cpp bundle/undo.cpp bundle/unlinking.cpp
+  fetch/download.cpp fetch/fetch.cpp fetch/installer.cpp fetch/offer.cpp fetch/supervision.cpp
+  fetch/workshop.cpp
+  run/launch.cpp run/run.cpp
   scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp scan/gpu_code.cpp
   scan/libraries.cpp scan/optional.cpp scan/prediction.cpp scan/scan.cpp scan/survey.cpp
   scan/system.cpp scan/target.cpp
   selftest/device.cpp selftest/magma/checks.cpp selftest/selftest.cpp
   child.cpp compile_cache.cpp explain.cpp gpu_context.cpp gpus.cpp invocation.cpp layout.cpp
   libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp)
-target_sources(shimcheck PRIVATE fetch/download.cpp fetch/supervision.cpp fetch/workshop.cpp)
 for_each_library(DECLARATIONS "namespace * {\nstd::span<const shimcheck::Check> checks();\n}\n")
 for_each_library(ENTRIES "  if (library.stem == \"*\") return *::checks();\n")
 configure_file(selftest/checks.cpp.in checks.cpp @ONLY)

@@ -37,6 +37,7 @@ Settings checked_settings(const Environment& environment, const Program& program
 
 Machine machine_for(const Imagined& imagined) {
   std::vector<Gpu> gpus;
+  gpus.reserve(imagined.gpus.size());
   for (const std::string& text : imagined.gpus) {
     gpus.push_back(
         {"imagined",

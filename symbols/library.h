@@ -117,8 +117,6 @@ struct Library {
   // Newest first: each toolkit that began a generation whose number is not the toolkit's.
   std::span<const std::pair<Version, int>> first_toolkits = {};
   bool is_released_apart = false;  // from the toolkit
-  // Whether a bundle's manifest gives a generation by number alone. No later library can.
-  bool is_stored_by_number = false;
   // Whether the main file only passes calls on to the parts, which it opens by bare name.
   bool main_is_dispatcher = false;
   // Whether each shim carries the core, and so works when it is copied alone.

@@ -56,7 +56,8 @@ add_tests(real_library capability/select/real_selection_test.cpp)
 add_tests(reliability capability/limits_test.cpp)
 add_tests(command examples/example_test.cpp capability/startup/links_test.cpp
   capability/startup/static_plan_test.cpp
-  shimcheck/bundle_test.cpp shimcheck/bundle_life_test.cpp shimcheck/cure_test.cpp
+  shimcheck/bundle_test.cpp shimcheck/bundle_life_test.cpp shimcheck/bundle_access_test.cpp
+  shimcheck/bundle_packaging_test.cpp shimcheck/bundle_renewal_test.cpp shimcheck/cure_test.cpp
   shimcheck/fetch_test.cpp shimcheck/reports_test.cpp shimcheck/run_test.cpp
   shimcheck/scan_test.cpp shimcheck/tools_test.cpp)
 target_link_libraries(command_tests PRIVATE startup)

@@ -89,7 +89,7 @@ Advice what_to_install(const Machine& machine, Generation generation,
 }
 
 std::optional<Advice> package_with_machine_code(const Machine& machine, Generation generation) {
-  const Advice advice = what_to_install(machine, generation);
+  Advice advice = what_to_install(machine, generation);
   const auto is_known = [](const Gpu& gpu) { return gpu.capability < kFirstUnknownGpu; };
   if (!advice.can_install() || !std::all_of(machine.gpus.begin(), machine.gpus.end(), is_known))
     return std::nullopt;

@@ -74,7 +74,6 @@ constinit const Library kLibrary = {
     .stem = "cublas",
     .first_call = "cublasCreate_v2",
     .generations = kGenerations,
-    .is_stored_by_number = true,
     .shims_work_alone = true,
     .is_essential = true,
     .oldest_backend = {11},

@@ -161,7 +161,6 @@ constinit const Library kLibrary = {
     .numbering = &kByMajor,
     .generations = kGenerations,
     .is_released_apart = true,
-    .is_stored_by_number = true,
     .main_is_dispatcher = true,
     .shims_work_alone = true,
     .is_essential = true,

@@ -17,7 +17,8 @@ long backend_objects = 0;
 std::unordered_set<void*> heap_blocks;
 
 bool is_due(Kind kind) {
-  if (passes_left < 0 || passes_left-- > 0) return false;
+  if (passes_left < 0) return false;
+  if (passes_left-- > 0) return false;
   failed = kind;
   return true;
 }

@@ -5,6 +5,3 @@ foreach(part exports installed_paths commands variables settings settings_files 
   set_tests_properties(Released.${part} PROPERTIES
     LABELS released SKIP_RETURN_CODE 77 ENVIRONMENT CMAKE=${CMAKE_COMMAND})
 endforeach()
-
-add_tests(command ../shimcheck/bundle_access_test.cpp ../shimcheck/bundle_packaging_test.cpp
-  ../shimcheck/bundle_renewal_test.cpp)

@@ -102,6 +102,7 @@ Backend::Backend(Candidate candidate, const FunctionTable& table, std::vector<Lo
       shims_(std::move(shims)) {
   const bool sonames_taken = has_loaded_part(candidate_.generation(), shims_);
   std::vector<OpenFile> opened;
+  opened.reserve(candidate_.dependencies.size() + candidate_.libraries.size());
   for (const Path& file : candidate_.dependencies) opened.push_back(open_dependency(file, shims_));
   // A shim that holds a dependency's soname lacks that library's private functions. They are bound
   // with the public ones, before the first handle is made.

@@ -114,7 +114,7 @@ std::span<char> ask_shimcheck(const char* path, List arguments, List variables,
   std::copy_n(telling.begin(), std::min<std::size_t>(telling.size(), 4), &words[3]);
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return {};
-  const pid_t helper = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+  const pid_t helper = vfork();  // NOLINT(bugprone-unsafe-functions): posix_spawn is hooked
   if (helper == 0) {
     // NOLINTBEGIN(clang-analyzer-unix.Vfork)
     if (ends[1] == STDOUT_FILENO) syscall(SYS_fcntl, ends[1], F_SETFD, 0);
