@@ -143,7 +143,10 @@ DriverCopyEnd end_of_box(const CopyEnd& end, MemoryType stated, size_t element, 
   return place;
 }
 
-// An empty box is not checked, but still goes to the driver, which may have a fault to report.
+// From 10.0 on an empty box still goes to the driver, which may have a fault to report.
+bool is_skipped(Extent extent) { return kHostGeneration < 100 && is_empty(extent); }
+
+// The ends of an empty box are not checked.
 DriverCopy box_of(const Copy3d& copy) {
   if (is_empty(copy.extent)) {
     const DriverCopyEnd nowhere = in_memory(MemoryType::kDevice, nullptr, 0);
@@ -161,13 +164,14 @@ DriverCopy box_of(const Copy3d& copy) {
 
 Status copy_box(const Copy3d& copy, Order order) {
   current_state();
-  return submit(box_of(copy), order);
+  return is_skipped(copy.extent) ? Status::kSuccess : submit(box_of(copy), order);
 }
 
 Status copy_box_between_peers(const PeerCopy3d& peers, Order order) {
   const DriverApi& api = in_context();
   const Context from = primary_context(peers.from_device);
   const Context to = primary_context(peers.to_device);
+  if (is_skipped(peers.extent)) return Status::kSuccess;
   DriverCopy copy = box_of({peers.from, peers.to, peers.extent, CopyKind::kDeviceToDevice});
   copy.from.context = from;
   copy.to.context = to;

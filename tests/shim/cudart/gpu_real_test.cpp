@@ -39,7 +39,7 @@ void show_answers_after_a_fault(const Functions& cuda) {
   ASSERT_EQ(cuda.EventCreate(&event), Status::kSuccess);
   // The shim cannot look a symbol up after the fault, which the real runtime has done before.
   ASSERT_EQ(cuda.GetSymbolSize(&size, program.table), Status::kSuccess);
-  ASSERT_EQ(cuda.UnbindTexture(&program.line), Status::kSuccess);
+  EXPECT_EQ(cuda.UnbindTexture(&program.line), Status::kSuccess);
   void* arguments[] = {&number, &made, &flags};
   ASSERT_EQ(cuda.LaunchKernel(&program.accumulate, {}, {}, arguments, 0, nullptr),
             Status::kSuccess);
