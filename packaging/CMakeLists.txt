@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(CUDNN_SHIM_LICENCES "" CACHE PATH "A folder with the licences of the libraries that are linked in")
 set(doc share/doc/cudnn-shim)
 
-install(FILES ../README.md ../LICENSE DESTINATION ${doc})
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION ${doc})
 install(DIRECTORY ../docs DESTINATION ${doc})
 if(CUDNN_SHIM_LICENCES)
   install(DIRECTORY ${CUDNN_SHIM_LICENCES}/ DESTINATION ${doc}/licences)
