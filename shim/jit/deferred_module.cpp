@@ -88,6 +88,7 @@ DeferredModule::DeferredModule(EmbeddedCode code)
 }
 
 // The code itself may be gone, with the plug-in that held it.
+// NOLINTNEXTLINE(bugprone-exception-escape): the driver was found before anything was loaded
 DeferredModule::~DeferredModule() {
   {
     const std::lock_guard lock(shared_mutex);

@@ -18,6 +18,7 @@ class OwnStream {
   OwnStream() { must(driver().cuStreamCreate(&stream_, /*does not block=*/1)); }
   OwnStream(const OwnStream&) = delete;
   OwnStream& operator=(const OwnStream&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the driver was found before this was made
   ~OwnStream() { driver().cuStreamDestroy_v2(stream_); }
 
   Stream get() const { return stream_; }
@@ -87,6 +88,7 @@ InContext::InContext(Context context) {
   driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the driver was found before this was made
 InContext::~InContext() {
   Context popped = nullptr;
   driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
