@@ -30,10 +30,9 @@ TEST(Forwarding, BringsEveryPlainFunctionOfEveryGenerationIntact) {
     const Generation newest{&library, library.generations.back().number};
     over_fake(9, {{backend_variable(library), fake_folder(newest)}},
               [&] { expect_plain_rows_to_arrive(generation, newest); });
-    size_t exported = 0;
-    for (const Path& file : files_of(generation))
-      exported += ElfFile(file).exported_names().size() - 1;
-    EXPECT_EQ(exported, rows_in(generation).size());
+    // The main file has its parts' functions too, and the marker.
+    EXPECT_EQ(ElfFile(shim_library(generation)).exported_names().size(),
+              rows_in(generation).size() + 1);
   }
 }
 
