@@ -1,8 +1,28 @@
 // CUDA 11.0 brought solvers such as cusolverDnPotrf, and 13 removed them. Their successors have an
 // X in the name, and take a second work area on the host.
+#include <algorithm>
+#include <utility>
+
 #include "shim/cusolver/work.h"
+#include "support/log.h"
 
 namespace cudnn_shim::cusolver {
+namespace {
+
+// Xgetrf counts the places within one panel of columns in an int, and leaves the matrix if they
+// overflow.
+void require_countable_panel(int64_t m, int64_t n, int64_t lda) {
+  constexpr int64_t kWidestPanel = 512;
+  if (std::min({m, n, lda}) <= 0 ||
+      (std::in_range<int>(lda) && std::in_range<int>((std::min(n, kWidestPanel) - 1) * lda + m)))
+    return;
+  log::say_once(log::Level::kError,
+                "the backend cannot run cusolverDnGetrf where 512 columns span over 2^31 numbers; "
+                "use a smaller leading dimension, or cusolverDnGeqrf");
+  throw Failure(Fault::kNotSupported);
+}
+
+}  // namespace
 
 Status upgrade::potrf_work(Dense handle, Options params, int uplo, int64_t n, int type_a,
                            const void* a, int64_t lda, int compute_type, size_t* work_bytes) {
@@ -31,6 +51,7 @@ Status upgrade::getrf_work(Dense handle, Options params, int64_t m, int64_t n, i
 Status upgrade::getrf(Dense handle, Options params, int64_t m, int64_t n, int type_a, void* a,
                       int64_t lda, int64_t* ipiv, int compute_type, void* work, size_t work_bytes,
                       int* info) {
+  require_countable_panel(m, n, lda);
   return HostWork(native::DnXgetrf_bufferSize, handle, params, m, n, type_a, a, lda, compute_type)
       .lend(native::DnXgetrf, work, work_bytes, info, params, m, n, type_a, a, lda, ipiv,
             compute_type);

@@ -3,11 +3,15 @@
 
 #include <algorithm>
 
-#include "shim/cusparse/column_slices.h"
 #include "shim/cusparse/operands.h"
 
 namespace cudnn_shim::cusparse {
 namespace {
+
+// The backend's kernels spread a dense matrix's columns over a side of their grid that ends at
+// 65,535. Some wrap around beyond it, and return success. A multiple of 256 keeps each slice as
+// well aligned as the first.
+constexpr int kSliceColumns = 255 * 256;
 
 int64_t bytes_of_type(int type) {
   using namespace data_type;
@@ -40,9 +44,9 @@ class Factor {
     const int64_t taken = std::min<int64_t>(kSliceColumns, width() - first);
     const int64_t step = is_plain_ == (order_ == order::kByColumns) ? stride_ : 1;
     Dense made = nullptr;
-    check(native::CreateDnMat(&made, is_plain_ ? rows_ : taken, is_plain_ ? taken : columns_,
-                              stride_, from_column(values_, first, step * bytes_of_type(type_)),
-                              type_, order_));
+    check(native::CreateDnMat(
+        &made, is_plain_ ? rows_ : taken, is_plain_ ? taken : columns_, stride_,
+        static_cast<char*>(values_) + first * step * bytes_of_type(type_), type_, order_));
     Owned<Dense, native::DestroyDnMat> owned(made);
     if (batches_ > 1) check(native::DnMatSetStridedBatch(made, batches_, batch_stride_));
     return owned;

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "shim/cusparse/column_slices.h"
 #include "shim/cusparse/conversions.h"
 
 namespace cudnn_shim::cusparse {
@@ -12,7 +11,10 @@ namespace {
 
 constexpr int kBlocksByRows = 0;
 constexpr int kBlockSide = 1;
-constexpr int kMostAtOnce = 1 << 26;
+// bsrsm2 leaves its memory when it has tens of thousands of right-hand sides, and it counts places,
+// and the bytes of its buffer, in an int.
+constexpr int kMostSides = 1024;
+constexpr int kMostNumbers = 1 << 26;
 
 // What a program's info object is.
 struct Analysis {
@@ -133,9 +135,8 @@ struct Sides {
     return a.rows == 0 || count == 0;
   }
 
-  // bsrsm2 counts places, and the bytes of its buffer, in an int.
   int most_at_once(int length) const {
-    return std::min({count, kSliceColumns, std::max(kMostAtOnce / length, 1)});
+    return std::min({count, kMostSides, std::max(kMostNumbers / length, 1)});
   }
 };
 
@@ -171,7 +172,8 @@ void solve_matrix_system(Call& call, System system, const void* alpha, const Sid
   const int distance = b.op == operation::kPlain ? b.stride : 1;
   const int width = b.most_at_once(std::max(a.rows, distance));
   for (int64_t first = 0; first < b.count; first += width) {
-    void* slice = from_column(b.values, first, call.value_size() * distance);
+    void* slice =
+        static_cast<char*>(const_cast<void*>(b.values)) + first * distance * call.value_size();
     check(FOR_TYPE(call, bsrsm2_solve)(call.handle(), kBlocksByRows, system.op, b.op, a.rows,
                                        std::min<int>(b.count - first, width), a.count, alpha,
                                        system.descr, a.values, a.offsets, a.indices, kBlockSide,

@@ -75,6 +75,20 @@ TEST(Cusolver, CountsTrtrisWorkAreaInWholeNumbers) {
   });
 }
 
+TEST(Cusolver, RefusesAnLuWhosePanelTheBackendWouldMiscount) {
+  const std::string log = over_fake_cusolver([] {
+    const auto factor = [](int64_t m, int64_t n, int64_t lda) {
+      return open_cusolver(101).DnGetrf(nullptr, nullptr, m, n, data_type::kFloat, nullptr, lda,
+                                        nullptr, data_type::kFloat, nullptr, 0, nullptr);
+    };
+    EXPECT_OK(factor(46'400, 46'400, 46'400));
+    EXPECT_OK(factor(2'200'000, 1000, 2'200'000));
+    EXPECT_EQ(factor(80, 70, (1 << 25) + 4), Status::kNotSupported);
+    EXPECT_EQ(factor((1 << 30) + 4, 2, (1 << 30) + 4), Status::kNotSupported);
+  });
+  EXPECT_EQ(occurrences(log, "cusolverDnGetrf"), 1U) << log;
+}
+
 TEST(Cusolver, NeverForwardsACallWhoseArgumentsAreInDoubt) {
   const std::string log = over_fake_cusolver([] {
     for (int i = 0; i < 2; ++i) {

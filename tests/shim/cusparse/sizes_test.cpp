@@ -432,7 +432,10 @@ TEST_F(GpuCusparseSizes, MultipliesAndAddsSparseMatrices) {
 
 TEST_F(GpuCusparseSizes, Converts) { for_large_sides(expect_dense_conversions); }
 
-TEST_F(GpuCusparseSizes, SolvesTriangularSystems) { for_large_sides(expect_triangular_solves); }
+TEST_F(GpuCusparseSizes, SolvesTriangularSystems) {
+  for_large_sides(expect_triangular_solves);
+  with_bench([](LargeBench& bench) { expect_triangular_solves(bench, 1000, 70'001); });
+}
 
 TEST_F(GpuCusparseSizes, SolvesTridiagonalSystems) { for_large_sides(expect_tridiagonal_solves); }
 
