@@ -81,8 +81,11 @@ void run_in_slices(const Call& call, const DenseProduct& product) {
   if (c.width() <= kSliceColumns) return run_at_once(call, product, product.b, product.c);
   const Factor b(product.b, product.op_b);
   require(b.width() == c.width());
+  // The third takes a row's alignment from its length, which is wrong for a slice of a row.
+  DenseProduct sliced = product;
+  if (sliced.algorithm == csr_algorithm::kThird) sliced.algorithm = csr_algorithm::kSecond;
   for (int64_t first = 0; first < c.width(); first += kSliceColumns)
-    run_at_once(call, product, b.slice(first).get(), c.slice(first).get());
+    run_at_once(call, sliced, b.slice(first).get(), c.slice(first).get());
 }
 
 // The cuSPARSE of CUDA 11.8 needs the slices too, even for a program of its own generation.

@@ -82,6 +82,11 @@ namespace transposition_algorithm {
 enum : int { kFirst = 1, kSecond = 2 };
 }
 
+// Of SpMM.
+namespace csr_algorithm {
+enum : int { kSecond = 6, kThird = 12 };
+}
+
 inline constexpr int kIndex32 = 2;
 // Of every function of the generic API.
 inline constexpr int kDefaultAlgorithm = 0;

@@ -117,7 +117,8 @@ struct LargeProduct {
   Tiled c{kFloats, int64_t{s.m} * s.n, {4, 5, 6}};
 };
 
-Status run_generic_product(LargeBench& bench, const GpuCsr& a, const LargeProduct& p, int op_b) {
+Status run_generic_product(LargeBench& bench, const GpuCsr& a, const LargeProduct& p, int op_b,
+                           int algorithm = kDefaultAlgorithm) {
   const Functions& f = bench.cusparse;
   const auto [m, k, n, density] = p.s;
   const bool is_plain = op_b == operation::kPlain;
@@ -132,9 +133,9 @@ Status run_generic_product(LargeBench& bench, const GpuCsr& a, const LargeProduc
   EXPECT_OK(f.CreateDnMat(&c, m, n, p.ldc(), p.c.data(), data_type::kFloat, layout));
   size_t bytes = 0;
   EXPECT_OK(f.SpMM_bufferSize(bench.handle, operation::kPlain, op_b, &kTwice, sparse, b, &kMinusOne,
-                              c, data_type::kFloat, kDefaultAlgorithm, &bytes));
+                              c, data_type::kFloat, algorithm, &bytes));
   return f.SpMM(bench.handle, operation::kPlain, op_b, &kTwice, sparse, b, &kMinusOne, c,
-                data_type::kFloat, kDefaultAlgorithm, bench.buffer(bytes));
+                data_type::kFloat, algorithm, bench.buffer(bytes));
 }
 
 void expect_dense_products(LargeBench& bench, const Shape& s) {
@@ -424,6 +425,19 @@ class GpuCusparseSizes : public GpuCusparse {
 TEST_F(GpuCusparseSizes, MultipliesByDenseMatrices) {
   for_large_shapes(expect_dense_products, 101);
   with_bench([](LargeBench& bench) { expect_dense_products(bench, {40, 33, 2'200'000, 0}); }, 101);
+}
+
+TEST_F(GpuCusparseSizes, MultipliesOddRowsByEachAlgorithmOfCuda11) {
+  with_bench(
+      [](LargeBench& bench) {
+        const GpuCsr a = bench.put(stripes(5, 3));
+        for (const int algorithm : {0, 4, 6, 12}) {
+          const LargeProduct p({5, 3, kLargeSides[1], 0}, true, true);
+          EXPECT_TRUE(p.is_left_by(run_generic_product(bench, a, p, operation::kPlain, algorithm)))
+              << algorithm;
+        }
+      },
+      110);
 }
 
 TEST_F(GpuCusparseSizes, MultipliesAndAddsSparseMatrices) {
