@@ -1,6 +1,7 @@
 #include "tests/harness/willing_backend.h"
 
 #include "generated/cublas/ids.h"
+#include "support/text.h"
 #include "symbols/cublas/types.h"
 #include "symbols/cudnn/graph.h"
 #include "symbols/table.h"
@@ -112,10 +113,13 @@ void script_fused_operations(int generation) {
 }  // namespace
 
 bool creates_an_object(FunctionId id) {
-  return std::string_view(row_of(id).name).find("Create") != std::string_view::npos;
+  const std::string name = to_lower(row_of(id).name);
+  return name.starts_with("cufftplan") ||
+         (name.find("create") != std::string::npos && !name.ends_with("permutation"));
 }
+
 bool destroys_an_object(FunctionId id) {
-  return std::string_view(row_of(id).name).find("Destroy") != std::string_view::npos;
+  return to_lower(row_of(id).name).find("destroy") != std::string::npos;
 }
 
 void script_willing_backend(int generation) {

@@ -18,12 +18,6 @@ namespace {
 constexpr long kNoFault = -1;
 constexpr long kNoCall = -2;
 
-// A step of 7 fails every seventh call or allocation.
-long step_in(const char* variable, long usual) {
-  const std::string step = Environment::current().get(variable);
-  return step.empty() ? usual : std::stol(step);
-}
-
 struct Ending {
   bool was_reached = false;
   faults::Kind fault = faults::kNone;
@@ -183,7 +177,7 @@ std::string sweep_generation(const Scene& scene, Generation posed) {
                                     : static_cast<int>(status_for_generation(Status::kInternalError,
                                                                              scene.backend)));
       Sweep sweep(library, scene.choices, scene.is_fast);
-      for (const FunctionId id : ids) sweep.over(id, step_in("TEST_FAULT_STEP", 5));
+      for (const FunctionId id : ids) sweep.over(id, faults::step_in("TEST_FAULT_STEP", 5));
       sweep.print_counts();
     }
   });
@@ -219,7 +213,7 @@ TEST(FaultsInTheFirstCall, GiveAStatusAndLeaveTheNextCallWorking) {
     const Client cudnn(7);
     faults::watch(shim_library(7), 4000);
     Sweep sweep(cudnn, {}, false);
-    sweep.over(ids::cudnnCreate, step_in("TEST_FIRST_CALL_STEP", 101));
+    sweep.over(ids::cudnnCreate, faults::step_in("TEST_FIRST_CALL_STEP", 101));
     sweep.print_counts();
   });
   std::cout << "Failed backend calls, driver calls and allocations: " << said;
