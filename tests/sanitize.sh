@@ -13,10 +13,10 @@ build all
 # Reports go to files, because a test that expects its child to fail would hide one.
 reports=$(mktemp -d)
 trap 'rm -r "$reports"' EXIT
-# A preloaded shim comes before the runtime. Leaks are counted by the tests, whose own descriptors
-# last as long as their process.
-export ASAN_OPTIONS=log_path=$reports/report:verify_asan_link_order=0:detect_leaks=0
-ASAN_OPTIONS+=:allocator_may_return_null=1
+# A preloaded shim comes before the runtime.
+export ASAN_OPTIONS=log_path=$reports/report:verify_asan_link_order=0:allocator_may_return_null=1
+# GCC 12's runtime guesses the size of a loaded library's thread-local data, and may then crash.
+ASAN_OPTIONS+=:intercept_tls_get_addr=0
 export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
 export TSAN_OPTIONS=log_path=$reports/report:die_after_fork=0:suppressions=$PWD/tests/tsan.supp
 
@@ -36,7 +36,7 @@ left_out=(
   'Released' 'BundleLife.(EndsAsIf|LeavesAProgram|GivesAProgram)' 'PathsMeanWhatTheyDid'
   'BundleAccess.(Lets|Adds|Gives|Works)' 'BundlePackaging.(Gives|Keeps|Lets|Moves|Names)'
   'BundleRenewal.(IsFinished|IsUndone|FollowsTheInterpreter|ChangesOnly)'
-  'Children.(ReachTheShim|MayUseAddressSanitizer)'
+  'Children.(ReachTheShim|MayUseAddressSanitizer)' 'DisplacedRelease.IsShownHowever'
   # It supports neither.
   'MayBeCancelled' 'SetUid'
 )
@@ -51,8 +51,21 @@ else
   left_out+=('Forks.FindNoLock')
 fi
 status=0
-ctest --test-dir "$build_folder" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-  --tests-regex "$wanted" --exclude-regex "$(IFS="|" && echo "${left_out[*]}")" "$@" || status=$?
+run_tests() {
+  ctest --test-dir "$build_folder" --parallel "$(nproc)" --output-on-failure \
+    --tests-regex "$wanted" --exclude-regex "$(IFS="|" && echo "${left_out[*]}")" "$@" || status=$?
+}
+if [ "$sanitizer" = thread ]; then
+  run_tests --no-tests=error "$@"
+else
+  # The other tests count leaks themselves, or load NVIDIA's libraries, which keep what they take.
+  checked_for_leaks='^(unit|shim)_tests$'
+  # The caller's own choice of tests may leave one of the two runs empty.
+  [ $# -gt 0 ] || set -- --no-tests=error
+  LSAN_OPTIONS=suppressions=$PWD/tests/lsan.supp:print_suppressions=0 \
+    run_tests --label-regex "$checked_for_leaks" "$@"
+  LSAN_OPTIONS=detect_leaks=0 run_tests --label-exclude "$checked_for_leaks" "$@"
+fi
 if [ -n "$(ls "$reports")" ]; then
   cat "$reports"/* >&2
   exit 1

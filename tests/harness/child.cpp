@@ -28,6 +28,12 @@ void prepare_child(const Variables& variables, const Path& outputs) {
   alarm(kSecondsBeforeGivingUp);
 }
 
+// LeakSanitizer would do it at an ordinary exit, which a forked child never makes.
+void report_leaks_if_sanitized() {
+  if (void* check = dlsym(RTLD_DEFAULT, "__lsan_do_recoverable_leak_check"))
+    reinterpret_cast<int (*)()>(check)();
+}
+
 Outcome run_forked(const Variables& variables, const std::function<int()>& body) {
   const ScratchFolder outputs;
   std::fflush(nullptr);
@@ -36,6 +42,7 @@ Outcome run_forked(const Variables& variables, const std::function<int()>& body)
     prepare_child(variables, outputs.path());
     const int status = body();
     std::fflush(nullptr);
+    report_leaks_if_sanitized();
     _exit(status);
   }
   int status = 0;

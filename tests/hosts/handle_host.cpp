@@ -5,8 +5,8 @@
 
 int main() {
   using namespace cudnn_shim::cudnn;
-  TensorDescriptor tensor = nullptr;
-  Handle handle = nullptr;
+  static TensorDescriptor tensor = nullptr;
+  static Handle handle = nullptr;
   std::printf("descriptor %s\n", cudnnGetErrorString(cudnnCreateTensorDescriptor(&tensor)));
   std::printf("handle %s\n", cudnnGetErrorString(cudnnCreate(&handle)));
 }

@@ -8,8 +8,12 @@
 namespace cudnn_shim::cudnn {
 namespace {
 
+// They last as long as the process, where LeakSanitizer can see them.
+TensorDescriptor descriptors[2];
+int descriptors_made = 0;
+
 void use_a_descriptor() {
-  TensorDescriptor tensor = nullptr;
+  TensorDescriptor& tensor = descriptors[descriptors_made++];
   std::printf("descriptor %s\n", cudnnGetErrorString(cudnnCreateTensorDescriptor(&tensor)));
 }
 
