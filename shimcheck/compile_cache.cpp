@@ -4,6 +4,7 @@
 
 #include "shimcheck/terminal.h"
 #include "support/text.h"
+#include "support/trust.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -42,13 +43,12 @@ std::string CompileCache::problem(std::uint64_t bytes) const {
   if (is_disabled_) return "CUDA_CACHE_DISABLE=1 turns the driver's cache off; unset it";
   if (folder_.empty())
     return "with no HOME the driver has no cache; set HOME or CUDA_CACHE_PATH, for the program too";
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error || access(folder_.c_str(), W_OK | X_OK) != 0)
+  if (!make_folders(folder_) || access(folder_.c_str(), W_OK | X_OK) != 0)
     return concat("the driver's cache, ", folder_, ", cannot be written", kElsewhere);
   if (bytes > limit_ && limit_ < kHighestLimit)
     return concat("the driver's cache holds ", megabytes(limit_), " and about ", megabytes(bytes),
                   " is needed; export CUDA_CACHE_MAXSIZE=", kHighestLimit, ", for the program too");
+  std::error_code error;
   const fs::space_info space = fs::space(folder_, error);
   if (!error && space.available + bytes_used() < bytes)
     return concat("the disk of ", folder_, " has ", megabytes(space.available), " free and about ",

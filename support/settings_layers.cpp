@@ -41,6 +41,8 @@ class Layers {
   }
 
   void add(const Path& path) {
+    // The hooks come here at every dlopen, and most of the files do not exist.
+    if (std::error_code error; !std::filesystem::exists(path, error)) return;
     // A file cannot vouch for itself: only the layers before it have had their say.
     const SettingsFile file =
         read_settings_file(path, Trust({.code = program_.code(), .named = settings_.trust}));
