@@ -1,7 +1,6 @@
 #include "shim/cudart/modules.h"
 
 #include <map>
-#include <utility>
 
 #include "symbols/cudart/absent_symbol.h"
 
@@ -38,12 +37,12 @@ void check_loading(int result, const char* name) {
 }
 
 void unload_abandoned(ContextState& state) {
-  std::vector<Module> abandoned;
+  decltype(state.abandoned) abandoned;
   {
     const LockedRegistry lock;
     abandoned.swap(state.abandoned);
   }
-  for (const Module module : abandoned) driver().cuModuleUnload(module);
+  for (const auto& [binary, module] : abandoned) driver().cuModuleUnload(module);
 }
 
 // Gives the driver's result.
@@ -58,10 +57,15 @@ int load_once(ContextState& state, const Binary& binary, Module& module) {
   unload_abandoned(state);
   if (const int result = load_module(&module, binary.wrapper); result != 0) return result;
   // Of threads that race, all use the first one's module, so that each variable exists once.
-  const LockedRegistry lock;
-  const auto [first, is_ours] = state.modules.emplace(&binary, module);
-  if (!is_ours) state.abandoned.push_back(module);
-  module = first->second;
+  try {
+    const LockedRegistry lock;
+    const auto [first, is_ours] = state.modules.emplace(&binary, module);
+    if (!is_ours) state.abandoned.emplace(&binary, module);
+    module = first->second;
+  } catch (const std::bad_alloc&) {
+    driver().cuModuleUnload(module);
+    throw;
+  }
   return 0;
 }
 
@@ -182,8 +186,7 @@ void restore_managed_variables(ContextState& state) {
 void unload_modules(ContextState& state) {
   {
     const LockedRegistry lock;
-    for (const auto& [binary, module] : std::exchange(state.modules, {}))
-      state.abandoned.push_back(module);
+    state.abandoned.merge(state.modules);
   }
   unload_abandoned(state);
 }

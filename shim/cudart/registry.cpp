@@ -18,7 +18,7 @@ void abandon(const Binary* binary, ContextState& state) {
                 [binary](const auto& entry) { return entry.second.binary == binary; });
   std::erase_if(state.textures,
                 [binary](const auto& entry) { return entry.second.symbol.binary == binary; });
-  state.abandoned.push_back(state.modules.extract(loaded).mapped());
+  state.abandoned.insert(state.modules.extract(loaded));
 }
 
 }  // namespace
@@ -27,7 +27,10 @@ LockedRegistry::LockedRegistry() : registry_(the_registry.get([] { return Regist
 
 void LockedRegistry::add(const void* on_host, const Symbol& symbol) const {
   symbol.binary->symbols.push_back(on_host);
-  registry_.symbols[on_host].emplace_back(symbol).registration = registry_.registrations++;
+  // No list of holders is ever empty, even if memory runs out here.
+  const auto [holders, is_new] = registry_.symbols.try_emplace(on_host, 1, symbol);
+  if (!is_new) holders->second.push_back(symbol);
+  holders->second.back().registration = registry_.registrations++;
 }
 
 const Symbol* LockedRegistry::find(const void* on_host, SymbolKind kind) const {

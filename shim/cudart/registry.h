@@ -4,6 +4,7 @@
 // compile for minutes, load libraries, or call back when a context ends.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -64,11 +65,12 @@ struct ContextState {
   Dim3 largest_block;
   unsigned most_threads;
 
-  std::unordered_map<const Binary*, Module> modules = {};
+  std::map<const Binary*, Module> modules = {};
   std::unordered_map<const void*, LoadedSymbol> symbols = {};
   std::unordered_map<const TextureReference*, TextureBinding> textures = {};
   // Of binaries that are gone. The context's next load unloads them.
-  std::vector<Module> abandoned = {};
+  // A node moves here from `modules`, so letting go needs no memory.
+  std::multimap<const Binary*, Module> abandoned = {};
   size_t registrations_loaded = 0;  // under `eager`
 };
 

@@ -91,6 +91,16 @@ Plan create_by(Status (*create)(Plan*, Arguments...), Plan* plan, Arguments... a
   return *plan;
 }
 
+// A program that gets an error does not destroy the plan.
+Status note_new_plan(Plan plan, Kind kind, const Shape<int>& shape) {
+  try {
+    return note_shape(plan, kind, shape);
+  } catch (const std::exception&) {
+    native::Destroy(plan);
+    throw;
+  }
+}
+
 }  // namespace
 
 PlanNotes notes_of(Plan plan) {
@@ -114,25 +124,25 @@ Status answer::create(Plan* plan) {
 }
 
 Status answer::plan_1d(Plan* plan, int nx, int type, int batch) {
-  return note_shape<int>(create_by(native::Plan1d, plan, nx, type, batch), kind_of(type),
-                         {1, &nx, batch});
+  return note_new_plan(create_by(native::Plan1d, plan, nx, type, batch), kind_of(type),
+                       {1, &nx, batch});
 }
 
 Status answer::plan_2d(Plan* plan, int nx, int ny, int type) {
   const int n[] = {nx, ny};
-  return note_shape<int>(create_by(native::Plan2d, plan, nx, ny, type), kind_of(type), {2, n});
+  return note_new_plan(create_by(native::Plan2d, plan, nx, ny, type), kind_of(type), {2, n});
 }
 
 Status answer::plan_3d(Plan* plan, int nx, int ny, int nz, int type) {
   const int n[] = {nx, ny, nz};
-  return note_shape<int>(create_by(native::Plan3d, plan, nx, ny, nz, type), kind_of(type), {3, n});
+  return note_new_plan(create_by(native::Plan3d, plan, nx, ny, nz, type), kind_of(type), {3, n});
 }
 
 Status answer::plan_many(Plan* plan, int rank, int* n, int* inembed, int istride, int idist,
                          int* onembed, int ostride, int odist, int type, int batch) {
   const Plan made = create_by(native::PlanMany, plan, rank, n, inembed, istride, idist, onembed,
                               ostride, odist, type, batch);
-  return note_shape<int>(made, kind_of(type), {rank, n, batch, inembed, onembed, istride, idist});
+  return note_new_plan(made, kind_of(type), {rank, n, batch, inembed, onembed, istride, idist});
 }
 
 Status upgrade::destroy(Plan plan) {

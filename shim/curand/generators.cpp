@@ -25,13 +25,18 @@ Status create_by(Status (*create)(Generator*, int), Generator* generator, int ty
   required(generator) = nullptr;
   check(create(generator, type));
   if (passes_through()) return Status::kSuccess;
-  if (type >= generator_type::kFirstQuasiRandom) {
-    with_quasi_random_ones([generator](auto& all) { all.insert(*generator); });
-    return Status::kSuccess;
+  const bool is_quasi = type >= generator_type::kFirstQuasiRandom;
+  try {
+    // The set is made here in any case, so that destroying a generator needs no memory.
+    with_quasi_random_ones([generator, is_quasi](auto& all) {
+      if (is_quasi) all.insert(*generator);
+    });
+    if (!is_quasi) check(native::SetGeneratorOrdering(*generator, ordering::kLegacy));
+  } catch (const std::exception&) {
+    native::DestroyGenerator(std::exchange(*generator, nullptr));
+    throw;
   }
-  const Status status = native::SetGeneratorOrdering(*generator, ordering::kLegacy);
-  if (status != Status::kSuccess) native::DestroyGenerator(std::exchange(*generator, nullptr));
-  return status;
+  return Status::kSuccess;
 }
 
 }  // namespace

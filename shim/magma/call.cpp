@@ -166,7 +166,9 @@ void* Call::kernel(const char* ptx, const char* name) {
     throw std::runtime_error(concat("the driver cannot compile a kernel (error ", result,
                                     "); check that CUDA_DISABLE_PTX_JIT is not set"));
   }
-  check_driver(driver().cuModuleGetFunction(&function, module, name));
+  const int found = the_driver.peek()->cuModuleGetFunction(&function, module, name);
+  if (found != driver_result::kSuccess) the_driver.peek()->cuModuleUnload(module);
+  check_driver(found);
   return function;
 }
 

@@ -231,14 +231,16 @@ template <RowName kName, class Result, class... Arguments>
 struct Export<kName, Result(Arguments...)> {
   template <Result (*kServe)(Arguments...)>
   static Result served(Arguments... arguments) {
-    return static_cast<Result>(conclude(kName.text, Report::among(arguments...), [&] {
+    const auto work = [&] {
       if constexpr (std::is_void_v<Result>) {
         kServe(arguments...);
         return 0;
       } else {
         return kServe(arguments...);
       }
-    }));
+    };
+    // A copy could need memory, and nothing would catch its failure here.
+    return static_cast<Result>(conclude(kName.text, Report::among(arguments...), std::cref(work)));
   }
   static int refused(Arguments... arguments) {
     return refuse(kName.text, Report::among(arguments...));

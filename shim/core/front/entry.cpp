@@ -1,7 +1,7 @@
 #include "shim/core/front/entry.h"
 
 #include <cxxabi.h>
-#include <unwind.h>
+#include "shim/core/unwinder.h"
 
 namespace cudnn_shim {
 namespace {
@@ -15,11 +15,7 @@ Fault report_internal_error(const char* what) {
   return Fault::kInternal;
 }
 
-// Our copy of the unwinder fills a table when it first walks a stack. Until then it aborts on
-// meeting what another copy has thrown: the core's or a backend's exception, or a cancellation.
-[[gnu::constructor]] void prepare_unwinder() {
-  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
-}
+[[gnu::constructor]] void prepare_for_exceptions() { prepare_unwinder(); }
 
 }  // namespace
 

@@ -47,7 +47,9 @@ class PtxKernel {
       throw Failure(Fault::kGpuFailed);
     }
     void* function = nullptr;
-    check_driver(driver.cuModuleGetFunction(&function, module, "run"));
+    const int found = driver.cuModuleGetFunction(&function, module, "run");
+    if (found != driver_result::kSuccess) driver.cuModuleUnload(module);
+    check_driver(found);
     // Before CUDA 12 a context is known by its address, which outlives a reset.
     at_end_of_context(
         &known, [](Context, void* stale, void*) { *static_cast<Function*>(stale) = nullptr; });

@@ -11,6 +11,7 @@
 #include "shim/core/process/shims.h"
 #include "shim/core/process/summary.h"
 #include "shim/core/process/trace.h"
+#include "shim/core/unwinder.h"
 #include "support/once_map.h"
 #include "support/postponed_cancellation.h"
 
@@ -127,6 +128,7 @@ void* FileSession::driver_library() { return load_driver(); }
 void* FileSession::shared_object(std::string_view name, const void* owner,
                                  std::shared_ptr<void> (*make)()) {
   static constinit OnceMap<std::pair<std::string_view, const void*>, std::shared_ptr<void>> objects;
+  prepare_unwinder();  // `make` is another file's, and may throw
   return objects.get({name, owner}, make).get();
 }
 
