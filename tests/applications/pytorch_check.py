@@ -116,18 +116,18 @@ def check_one_rank():
     torch.manual_seed(0)
     on_cpu = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Conv2d(8, 4, 3))
     images = torch.randn(6, 3, 12, 12)
-    with tempfile.TemporaryDirectory() as folder:
-        torch.distributed.init_process_group("nccl", f"file://{folder}/peers", rank=0, world_size=1)
-        on_gpu = nn.parallel.DistributedDataParallel(copy.deepcopy(on_cpu).cuda(), device_ids=[0])
-        for network, x in (on_cpu, images), (on_gpu, images.cuda()):
-            optimizer = torch.optim.SGD(network.parameters(), 0.1)
-            for _ in range(3):
-                optimizer.zero_grad()
-                network(x).pow(2).mean().backward()
-                optimizer.step()
-        gathered = [torch.zeros(6, 3, 12, 12, device="cuda")]
-        torch.distributed.all_gather(gathered, images.cuda())
-        torch.distributed.destroy_process_group()
+    meeting_place = f"file://{tempfile.mkstemp()[1]}"  # PyTorch removes it
+    torch.distributed.init_process_group("nccl", meeting_place, rank=0, world_size=1)
+    on_gpu = nn.parallel.DistributedDataParallel(copy.deepcopy(on_cpu).cuda(), device_ids=[0])
+    for network, x in (on_cpu, images), (on_gpu, images.cuda()):
+        optimizer = torch.optim.SGD(network.parameters(), 0.1)
+        for _ in range(3):
+            optimizer.zero_grad()
+            network(x).pow(2).mean().backward()
+            optimizer.step()
+    gathered = [torch.zeros(6, 3, 12, 12, device="cuda")]
+    torch.distributed.all_gather(gathered, images.cuda())
+    torch.distributed.destroy_process_group()
     got, expected = (nn.utils.parameters_to_vector(n.parameters()).cpu() for n in (on_gpu, on_cpu))
     judge("DistributedDataParallel", float((got - expected).norm() / expected.norm()), 1e-4)
     judge("Gathering from one rank", float((gathered[0].cpu() - images).abs().max()), 0)
