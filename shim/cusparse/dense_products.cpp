@@ -134,7 +134,7 @@ IN_EACH_TYPE(upgrade::times_either_matrix,
                               beta, c, ldc))
 
 // The transpose of the result is a sparse matrix times a dense one.
-IN_EACH_TYPE(backend::dense_times_csc,
+IN_EACH_TYPE(upgrade::dense_times_csc,
              (Handle handle, int m, int n, int k, int nnz, const void* alpha, const void* a,
               int lda, const void* values, const int* offsets, const int* indices, const void* beta,
               void* c, int ldc),
