@@ -16,7 +16,7 @@ trap 'rm -r "$scratch"' EXIT
 for reader in "${readers[@]}"; do mkdir -p "$out/$reader"; done
 
 # As two units, which spares compiling the standard library's headers for each file.
-printf '#include "%s"\n' support/{environment,program,record_store,settings*,text}.cpp \
+printf '#include "%s"\n' support/*.cpp \
   symbols/{catalogue,library_file,quirks,version,*/library}.cpp build/generated/libraries.cpp shim/jit/ptx/*.cpp \
   >"$scratch/support.cpp"
 printf '#include "%s"\n' capability/{elf/*,search/{installation,library_search,process,python_package}}.cpp \
