@@ -28,13 +28,14 @@ left_out=(
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'
   # It needs dlsym before the mask's hook on that can run.
-  'Masking' 'Gate' 'BesideTheMask' 'AnUnloadedPluginIsNot' 'Bundle.(ChangesNothing|LosesNothing)'
+  'Mask' 'Gate' 'AnUnloadedPluginIsNot' 'Bundle.(ChangesNothing|LosesNothing)'
   # Its own dlopen ignores the caller's RUNPATH.
   'GettingIn.(ByEveryKind|ByAPlugin|Replaces|Leaves)' 'Bundle.ServesAPlugin' 'AUserOfReal9'
   'StaticCopies' 'StaticMagma' 'StaticNccl'
   # These start programs without its options, or without the runtime itself.
   'Released' 'BundleLife.(EndsAsIf|LeavesAProgram|GivesAProgram)' 'PathsMeanWhatTheyDid'
-  'BundleAccess.(Lets|Adds|Gives|Works)' 'BundlePackaging.(Gives|Keeps|Lets|Moves|Names)'
+  'BundleAccess.(Lets|Adds|Gives|Works|FollowsAColleague)'
+  'BundlePackaging.(Gives|Keeps|Lets|Moves|Names|UndoesAComponent|LeavesAProgram)'
   'BundleRenewal.(IsFinished|IsUndone|FollowsTheInterpreter|ChangesOnly)'
   'Children.(ReachTheShim|MayUseAddressSanitizer)' 'DisplacedRelease.IsShownHowever'
   # It supports neither.
