@@ -51,6 +51,7 @@ install(CODE "set(CMAKE_INSTALL_DO_STRIP ON)")
 
 add_subdirectory(symbols)
 add_subdirectory(support)
+add_subdirectory(code)
 add_subdirectory(capability)
 add_subdirectory(reference)
 add_subdirectory(shim)

@@ -40,7 +40,7 @@ configure() {
   require_packages g++:g++ cmake:cmake ninja-build:ninja libspdlog-dev:spdlog/spdlog.h \
     libcli11-dev:CLI/CLI.hpp nlohmann-json3-dev:nlohmann/json.hpp libgtest-dev:gtest/gtest.h \
     libgmock-dev:gmock/gmock.h libtomlplusplus-dev:toml++/toml.h \
-    libbenchmark-dev:benchmark/benchmark.h liblz4-dev:lz4.h libzstd-dev:zstd.h
+    libbenchmark-dev:benchmark/benchmark.h liblz4-dev:lz4.h libzstd-dev:zstd.h zlib1g-dev:zlib.h zip:zip
   local generator=(-G Ninja)
   [ -e "$build_folder/CMakeCache.txt" ] && generator=()
   cmake -S . -B "$build_folder" "${generator[@]}" --log-level=WARNING -DCUDNN_SHIM_SANITIZE= "$@"
@@ -53,4 +53,10 @@ build() {
     tail -n 40 "$build_folder/build.log" >&2
     exit 1
   }
+}
+
+# Takes ctest's arguments. Many tests wait for a child, so more run than there are cores.
+run_ctest() {
+  ctest --test-dir "$build_folder" --parallel $((2 * $(nproc))) --output-on-failure "$@" |
+    grep --line-buffered -Ev '^ +Start +[0-9]+: |\(Skipped\)$|^The following tests did not run'
 }

@@ -14,7 +14,7 @@ if [ ! -e "$tools/.complete" ]; then
   rm -rf "$tools"
   micromamba create --quiet --yes --always-copy --prefix "$tools" --channel conda-forge \
     gxx_linux-64=13 sysroot_linux-64=2.17 cmake ninja patchelf gtest gmock pip wheel \
-    spdlog fmt cli11 nlohmann_json tomlplusplus lz4-c=1.9.4 lz4-c-static=1.9.4 zstd-static
+    spdlog fmt cli11 nlohmann_json tomlplusplus lz4-c=1.9.4 lz4-c-static=1.9.4 zstd-static zlib
   # This compiler would give everything an RPATH to its own folder.
   sed -i -E 's/-rpath [^ }]+//' "$("$compiler" -print-file-name=specs)"
   packaging/collect-licences.sh "$tools" "$tools" "$tools/licences"

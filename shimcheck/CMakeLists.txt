@@ -12,9 +12,10 @@ add_executable(shimcheck
   fetch/download.cpp fetch/fetch.cpp fetch/installer.cpp fetch/offer.cpp fetch/supervision.cpp
   fetch/workshop.cpp
   run/launch.cpp run/run.cpp
-  scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp scan/gpu_code.cpp
-  scan/libraries.cpp scan/optional.cpp scan/prediction.cpp scan/scan.cpp scan/survey.cpp
-  scan/system.cpp scan/target.cpp
+  scan/archives.cpp scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp
+  scan/gpu_code.cpp scan/libraries.cpp scan/listing.cpp scan/nvrtc.cpp scan/optional.cpp
+  scan/prediction.cpp scan/scan.cpp scan/survey.cpp scan/system.cpp scan/target.cpp
+  scan/wrappers.cpp scan/zip.cpp
   selftest/device.cpp selftest/magma/checks.cpp selftest/selftest.cpp
   child.cpp compile_cache.cpp explain.cpp gpu_context.cpp gpus.cpp invocation.cpp layout.cpp
   libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp)
@@ -29,7 +30,10 @@ if(NOT CUDNN_SHIM_SANITIZE STREQUAL address)
 endif()
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_precompile_headers(shimcheck PRIVATE <nlohmann/json.hpp> <iostream> <set>)
-target_link_libraries(shimcheck PRIVATE startup reference CLI11::CLI11
+find_library(zlib_ARCHIVE libz.a REQUIRED)
+find_path(zlib_INCLUDE_DIR zlib.h REQUIRED)
+target_include_directories(shimcheck SYSTEM PRIVATE ${zlib_INCLUDE_DIR})
+target_link_libraries(shimcheck PRIVATE ${zlib_ARCHIVE} startup reference CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_definitions(shimcheck PRIVATE SHIM_SUBDIR="${SHIM_SUBDIR}"
   PROJECT_VERSION="${PROJECT_VERSION}")

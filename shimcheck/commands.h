@@ -12,10 +12,19 @@
 
 namespace cudnn_shim::shimcheck {
 
-enum ExitStatus : int { kWorks = 0, kWillNotWork = 1, kWrongUsage = 2 };
+enum ExitStatus : int {
+  kWorks = 0,
+  kWillNotWork = 1,
+  kWrongUsage = 2,
+  // As a shell has them.
+  kNotStartable = 126,
+  kNoSuchProgram = 127,
+};
 
 struct UsageError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit UsageError(const std::string& message, ExitStatus exit_status = kWrongUsage)
+      : std::runtime_error(message), status(exit_status) {}
+  ExitStatus status;
 };
 
 // What a command assumes of a program that nobody has described.
@@ -49,6 +58,7 @@ struct ExplainOptions {
 struct RunOptions {
   std::vector<Generation> generations;
   bool executable_stack = false;
+  bool dry_run = false;
   std::vector<std::string> command;
 };
 

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "capability/select/advice.h"
-#include "shim/inject/children.h"
+#include "shim/guard/children.h"
 #include "shimcheck/commands.h"
 #include "shimcheck/terminal.h"
 #include "symbols/catalogue.h"
@@ -82,7 +82,7 @@ class CommandLine {
     app.callback([this, command, &options] {
       action_ = [this, command, &options] { return command(invocation_, options); };
     });
-    if (std::string_view(name) != "run") add_json(app);
+    add_json(app);
     add_settings(app);
     return app;
   }
@@ -139,6 +139,7 @@ class CommandLine {
                     shimcheck::run, run_);
     add_generations(run, run_.generations,
                     "Preload, and let a name without a version stand for, this");
+    run.add_flag("--dry-run", run_.dry_run, "Only print the plan, and the variables that apply it");
     run.add_flag("--executable-stack", run_.executable_stack,
                  "Let the program open libraries that ask for one, which glibc 2.41 refuses");
 
@@ -286,6 +287,7 @@ int main(int argc, char** argv) {
     return status;
   } catch (const std::exception& problem) {
     std::cerr << "shimcheck: " << problem.what() << '\n';
-    return kWrongUsage;
+    const auto* usage = dynamic_cast<const UsageError*>(&problem);
+    return usage != nullptr ? usage->status : kWrongUsage;
   }
 }

@@ -1,5 +1,7 @@
 #include "shimcheck/programs.h"
 
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "support/text.h"
@@ -27,6 +29,15 @@ std::vector<std::string> interpreter_of(const Path& file) {
     // It will not start either.
   }
   return {};
+}
+
+bool gains_rights(const Path& program) {
+  struct stat status {};
+  constexpr mode_t kSetsGroup = S_ISGID | S_IXGRP;
+  return stat(program.c_str(), &status) == 0 &&
+         (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+          ((status.st_mode & kSetsGroup) == kSetsGroup && status.st_gid != getgid()) ||
+          (getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0));
 }
 
 bool is_python(const Path& program) {

@@ -26,6 +26,22 @@ Json generation_to_json(Generation generation) {
   return is_default(*generation.library) ? Json(generation.number) : Json(generation.name());
 }
 
+Json plan_to_json(const Plan& plan) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json steps = Json::array();
+  std::set<std::string> seen;
+  for (const Step& step : plan.steps) {
+    const Link& link = step.link;
+    const Cure& cure = step.cure;
+    if (!cure.changes_anything() || !seen.insert(link.soname).second) continue;
+    steps.push_back({{"name", link.soname},
+                     {"shim", or_null(cure.shim.is_known() ? cure.shim.folder() : "")},
+                     {"file", or_null(cure.file)},
+                     {"reason", or_null(cure.fault)}});
+  }
+  return steps;
+}
+
 Json chosen_to_json(const Decision& decision) {
   const Judged* chosen = decision.chosen();
   if (chosen == nullptr) return nullptr;
@@ -46,9 +62,8 @@ void print_machine(const Json& report) {
 
 void print_verdict(const Json& report) {
   const std::string verdict = report["verdict"];
-  const Tone tone = verdict == "works"        ? Tone::kGood
-                    : verdict == "needs-shim" ? Tone::kCaution
-                                              : Tone::kBad;
+  const bool is_bad = verdict == "cannot-help" || verdict == "will-not-work";
+  const Tone tone = verdict == "works" ? Tone::kGood : is_bad ? Tone::kBad : Tone::kCaution;
   std::cout << "Verdict: " << painted(tone, verdict) << '\n'
             << text_of(report["next_step"]) << '\n';
   if (report.contains("command") && !report["command"].is_null())

@@ -5,6 +5,7 @@
 
 #include "capability/search/discovery.h"
 #include "capability/select/selection.h"
+#include "capability/startup/plan.h"
 #include "shimcheck/commands.h"
 
 namespace cudnn_shim::shimcheck {
@@ -18,6 +19,8 @@ Discovery discover_for_new_process(const Invocation& invocation, const Library& 
 Json start_report(const Machine& machine);
 // A number for the default library, and for any other its name as text.
 Json generation_to_json(Generation generation);
+// The steps that change something, each once.
+Json plan_to_json(const Plan& plan);
 Json chosen_to_json(const Decision& decision);
 
 void print_machine(const Json& report);

@@ -35,9 +35,7 @@ std::vector<Job> jobs_for(const Survey& survey, Version capability, bool own_onl
   for (const Binary* binary : survey.in_use()) {
     if (own_only && binary->is_nvidias) continue;
     for (const Module& module : binary->modules) {
-      const DeviceImage* image = module.image_for(capability);
-      if (image != nullptr && image->kind == DeviceImage::Kind::kPtx)
-        jobs.push_back({binary, &module});
+      if (module.fate_on(capability) == Fate::kFromPtx) jobs.push_back({binary, &module});
     }
   }
   std::stable_sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) {

@@ -76,6 +76,10 @@ bool parse_jit(const std::string& value, const Path& /*base*/, Settings& setting
   return parse_choice(value, {"lazy", "eager"}, settings.compiles_eagerly);
 }
 
+bool parse_unfit(const std::string& value, const Path& /*base*/, Settings& settings) {
+  return parse_choice(value, {"stop refuse", "allow allowed warn"}, settings.allows_unfit);
+}
+
 bool parse_scratch(const std::string& value, const Path& /*base*/, Settings& settings) {
   settings.scratch_bytes = parse_memory(value);
   return settings.scratch_bytes.has_value();
@@ -136,6 +140,8 @@ std::vector<SettingInfo> make_table() {
       parse_kernels);
   add("scratch_mb", "the most GPU memory that FAST may take, such as 512M or 2G", parse_scratch);
   add("jit", "lazy to compile a program's own kernels at their first use, or eager", parse_jit);
+  add("unfit", "stop to end a program that would use code which is unfit for the GPU, or allow",
+      parse_unfit);
   add("report_version",
       concat("a ", default_library().name, " version to show to the program, such as 7.0.2"),
       parse_report_version);

@@ -162,13 +162,17 @@ std::optional<Version> toolkit_of_runtime(std::string_view file_name) {
 }
 
 bool is_nvidia_library(std::string_view file_name) {
-  constexpr std::string_view kStems[] = {
-      "libcuda.",    "libcudart",    "libcudnn",    "libcublas",  "libcufft",   "libcurand",
-      "libcusolver", "libcusparse",  "libcutensor", "libcupti",   "libcufile",  "libnccl",
-      "libnpp",      "libnvblas",    "libnvgraph",  "libnvidia-", "libnvinfer", "libnvjpeg",
-      "libnvrtc",    "libnvJitLink", "libnvshmem",  "libnvvm",    "libcuinj",   "libaccinj"};
-  return std::any_of(std::begin(kStems), std::end(kStems),
-                     [file_name](std::string_view stem) { return file_name.starts_with(stem); });
+  constexpr std::string_view kOthers[] = {
+      "libcuda.",     "libcutensor", "libcupti",   "libcufile",  "libnccl",   "libnpp",
+      "libnvblas",    "libnvgraph",  "libnvidia-", "libnvinfer", "libnvjpeg", "libnvrtc",
+      "libnvJitLink", "libnvshmem",  "libnvvm",    "libcuinj",   "libaccinj", "libnvToolsExt"};
+  const auto starts_it = [file_name](std::string_view start) {
+    return file_name.starts_with(start);
+  };
+  const auto is_its = [file_name](const Library* library) {
+    return file_name.starts_with("lib") && file_name.substr(3).starts_with(library->stem);
+  };
+  return std::ranges::any_of(catalogue(), is_its) || std::ranges::any_of(kOthers, starts_it);
 }
 
 }  // namespace cudnn_shim

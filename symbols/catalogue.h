@@ -2,24 +2,9 @@
 #pragma once
 
 #include "symbols/library.h"
+#include "symbols/own_files.h"
 
 namespace cudnn_shim {
-
-// Exported by every file of ours, so that none is ever mistaken for a backend or a host.
-inline constexpr const char* kShimMarker = "cudnn_shim_marker";
-// Exported by the CPU stand-in of the tests, which is only ever used when named.
-inline constexpr const char* kStandInMarker = "cudnn_shim_stand_in";
-
-// These lie beside the generations' folders.
-inline constexpr const char* kOpenLibrary = "libpreload-open.so";
-inline constexpr const char* kMaskLibrary = "libpreload-mask.so";
-inline constexpr const char* kJitLibrary = "libpreload-jit.so";
-inline constexpr const char* kExecLibrary = "libpreload-exec.so";
-inline constexpr const char* kVariablesLibrary = "libpreload-variables.so";
-inline constexpr const char* kCoreLibrary = "libshim-core.so";
-
-// Where `bundle` keeps all those inside an application.
-inline constexpr const char* kBundleFolder = ".cudnn-shim";
 
 std::span<const Library* const> catalogue();
 std::vector<const Library*> libraries_with_backends();
@@ -85,5 +70,11 @@ std::optional<Version> toolkit_of_runtime(std::string_view file_name);
 
 // Only their names tell NVIDIA's libraries from those that are merely built with CUDA.
 bool is_nvidia_library(std::string_view file_name);
+
+// Whether the file is the program's own, or its CUDA runtime. NVIDIA's other libraries hold a
+// runtime too, which loads only their own code.
+inline bool serves_the_program(std::string_view file_name) {
+  return !is_nvidia_library(file_name) || toolkit_of_runtime(file_name).has_value();
+}
 
 }  // namespace cudnn_shim

@@ -26,6 +26,9 @@ enum : int {
   kNoDevice = 100,
   kInvalidImage = 200,
   kNoCodeForGpu = 209,
+  kInvalidPtx = 218,
+  kNoCompiler = 221,
+  kCompilerIsOff = 223,
   kLinkFailed = 303,
   kNotFound = 500,
   kNotSupported = 801,
@@ -37,6 +40,17 @@ enum : int {
 namespace device_attribute {
 enum : int { kClockKhz = 13, kMultiprocessors = 16, kCapabilityMajor = 75, kCapabilityMinor = 76 };
 }
+
+// Values that live and die with a context. A null context is the current one. NVIDIA does not
+// document this table, but every CUDA runtime keeps its own state by it.
+struct ContextStorage {
+  static constexpr unsigned char kIdentifier[16] = {0xC6, 0x93, 0x33, 0x6E, 0x11, 0x21, 0xDF, 0x11,
+                                                    0xA8, 0xC3, 0x68, 0xF3, 0x55, 0xD8, 0x95, 0x93};
+
+  int (*put)(Context context, void* key, void* value, void (*on_end)(Context, void*, void* value));
+  int (*remove)(Context context, void* key);
+  int (*get)(void** value, Context context, void* key);
+};
 
 // A device address is a 64-bit integer to the driver and a pointer to cuDNN. Both travel alike.
 #define CUDA_DRIVER_FUNCTIONS(X)                                                                 \

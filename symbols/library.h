@@ -47,6 +47,8 @@ struct GenerationFacts {
   std::string_view suffix = {};
   // Where it has no shim: an earlier generation with the same ABI, for a static copy to go to.
   int same_abi_as = 0;
+  // Whether its dispatcher first tries names that end in its own release, such as .so.9.10.2.
+  bool opens_parts_by_release = false;
 };
 
 // A generation's number orders it within its library, and means nothing outside.
@@ -89,6 +91,26 @@ struct OpenedLibraries {
   std::optional<Version> cuda;  // the toolkit that those names imply
 };
 
+// A build that NVIDIA distributes. Of those with one soname, the newer toolkit comes first.
+struct RealPackage {
+  std::string_view soname;
+  Version toolkit;
+  // The GPUs that it has machine code for. The range excludes its end.
+  Version oldest_gpu;
+  Version end_gpu;
+  // Separated by spaces, and empty where that installer has none.
+  std::string_view pip;
+  std::string_view conda;
+};
+
+struct Distribution {
+  std::span<const RealPackage> builds = {};
+  // Of a download, with what it brings along.
+  int megabytes = 1;
+  // Where later wheels need a newer C library: pip's requirements, separated by spaces.
+  std::string_view last_for_old_glibc = {};
+};
+
 // What to install for a machine. A list is empty where that installer has nothing that fits.
 struct Packages {
   std::vector<std::string> pip;
@@ -125,6 +147,8 @@ struct Library {
   // call them.
   bool is_essential = false;
 
+  Distribution distribution = {};
+
   // False if its shims do the work themselves, over the driver. Nothing below is then used.
   bool has_backend = true;
 
@@ -150,7 +174,8 @@ struct Library {
 
   // Below site-packages: its own folders, then those of the libraries that it needs.
   std::span<const std::string_view> wheel_folders = {};
-  Packages (*packages)(Version oldest_gpu, Version driver, int generation) = nullptr;
+  // The backend to install. Null if that is the newest of its builds that fits.
+  Packages (*backend_packages)(Version oldest_gpu, Version driver, int generation) = nullptr;
 
   std::string file_prefix() const { return "lib" + std::string(stem); }
   std::string_view function_prefix() const {

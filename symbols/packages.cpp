@@ -8,61 +8,41 @@
 namespace cudnn_shim {
 namespace {
 
-constexpr Version kAny{99};
-
 // clang-format off
-constexpr RealPackage kPackages[] = {
-    {"libcudart.so.13", {13}, {}, kAny, "nvidia-cuda-runtime~=13.0", "cuda-cudart=13"},
-    {"libcudart.so.12", {12}, {}, kAny, "nvidia-cuda-runtime-cu12", "cuda-cudart=12"},
-    {"libcudart.so.11.0", {11}, {}, kAny, "nvidia-cuda-runtime-cu11", "cudatoolkit=11.8"},
-    {"libnvrtc.so.13", {13}, {}, kAny, "nvidia-cuda-nvrtc~=13.0", "cuda-nvrtc=13"},
-    {"libnvrtc.so.12", {12}, {}, kAny, "nvidia-cuda-nvrtc-cu12", "cuda-nvrtc=12"},
-    {"libnvrtc.so.11.2", {11}, {}, kAny, "nvidia-cuda-nvrtc-cu11", "cudatoolkit=11.8"},
-    {"libnvrtc.so.11.1", {11}, {}, kAny, "", "cudatoolkit=11.1"},
-    {"libnvrtc.so.11.0", {11}, {}, kAny, "", "cudatoolkit=11.0"},
-    {"libnvrtc.so.10.2", {10}, {}, kAny, "", "cudatoolkit=10.2"},
-    {"libnvrtc.so.10.1", {10}, {}, kAny, "", "cudatoolkit=10.1"},
-    {"libnvrtc.so.10.0", {10}, {}, kAny, "", "cudatoolkit=10.0"},
-    {"libnvrtc.so.9.2", {9}, {}, kAny, "", "cudatoolkit=9.2"},
-    {"libnvJitLink.so.13", {13}, {}, kAny, "nvidia-nvjitlink~=13.0", "libnvjitlink=13"},
-    {"libnvJitLink.so.12", {12}, {}, kAny, "nvidia-nvjitlink-cu12", "libnvjitlink=12"},
-
-    {"libcudnn.so.8", {12}, {5}, {10}, "nvidia-cudnn-cu12==8.9.7.29 nvidia-cuda-nvrtc-cu12",
-     "cudnn=8.9.7 cuda-version=12"},
-    {"libcudnn.so.8", {11}, {5}, {10}, "nvidia-cudnn-cu11==8.9.6.50 nvidia-cuda-nvrtc-cu11",
-     "cudnn=8.9.7 cudatoolkit=11.8"},
-    {"libcublas.so.13", {13}, {7, 5}, {13}, "nvidia-cublas~=13.1", "libcublas=13"},
-    {"libcublas.so.12", {12}, {5}, {13}, "nvidia-cublas-cu12~=12.9", "libcublas=12"},
-    {"libcublas.so.11", {11}, {3, 5}, {10}, "nvidia-cublas-cu11~=11.11", "cudatoolkit=11.8"},
-    {"libcufft.so.12", {13}, {7, 5}, {13}, "nvidia-cufft~=12.0.0 nvidia-nvjitlink~=13.0.0",
-     "libcufft=12.0 libnvjitlink=13"},
-    {"libcufft.so.11", {12}, {5}, {13}, "nvidia-cufft-cu12~=11.4", "libcufft=11.4 libnvjitlink=12"},
-    {"libcufft.so.10", {11}, {3, 5}, {10}, "nvidia-cufft-cu11~=10.9", "cudatoolkit=11.8"},
-    {"libcurand.so.10", {13}, {7, 5}, {13}, "nvidia-curand~=10.4.0", "libcurand=10.4"},
-    {"libcurand.so.10", {12}, {5}, {13}, "nvidia-curand-cu12~=10.3.10", "libcurand=10.3.10"},
-    {"libcurand.so.10", {11}, {3, 5}, {10}, "nvidia-curand-cu11~=10.3.0", "cudatoolkit=11.8"},
-    {"libcusolver.so.12", {13}, {7, 5}, {13},
-     "nvidia-cusolver~=12.0.4.0 nvidia-cublas~=13.1.0 nvidia-cusparse~=12.6.3 "
-     "nvidia-nvjitlink~=13.0.0",
-     "libcusolver=12.0.4"},
-    {"libcusolver.so.11", {12}, {5}, {13}, "nvidia-cusolver-cu12~=11.7.5", "libcusolver=11.7.5"},
-    {"libcusolver.so.11", {11}, {3, 5}, {10}, "nvidia-cusolver-cu11~=11.4.1", "cudatoolkit=11.8"},
-    {"libcusparse.so.12", {13}, {7, 5}, {13}, "nvidia-cusparse~=12.6.3 nvidia-nvjitlink~=13.0",
-     "libcusparse=12.6"},
-    {"libcusparse.so.12", {12}, {5}, {13},
-     "nvidia-cusparse-cu12~=12.5.10 nvidia-nvjitlink-cu12~=12.9", "libcusparse=12.5.10"},
-    {"libcusparse.so.11", {11}, {3, 5}, {10}, "nvidia-cusparse-cu11~=11.7.5", "cudatoolkit=11.8"},
+constexpr RealPackage kNvrtcBuilds[] = {
+    {"libnvrtc.so.13", {13}, {}, kNoEnd, "nvidia-cuda-nvrtc~=13.0", "cuda-nvrtc=13"},
+    {"libnvrtc.so.12", {12}, {}, kNoEnd, "nvidia-cuda-nvrtc-cu12", "cuda-nvrtc=12"},
+    {"libnvrtc.so.11.2", {11}, {}, kNoEnd, "nvidia-cuda-nvrtc-cu11", "cudatoolkit=11.8"},
+    {"libnvrtc.so.11.1", {11}, {}, kNoEnd, "", "cudatoolkit=11.1"},
+    {"libnvrtc.so.11.0", {11}, {}, kNoEnd, "", "cudatoolkit=11.0"},
+    {"libnvrtc.so.10.2", {10}, {}, kNoEnd, "", "cudatoolkit=10.2"},
+    {"libnvrtc.so.10.1", {10}, {}, kNoEnd, "", "cudatoolkit=10.1"},
+    {"libnvrtc.so.10.0", {10}, {}, kNoEnd, "", "cudatoolkit=10.0"},
+    {"libnvrtc.so.9.2", {9}, {}, kNoEnd, "", "cudatoolkit=9.2"},
 };
 
-constexpr std::string_view kLastForOldGlibc[] = {
-    "nvidia-cudnn-cu11==9.5.0.50", "nvidia-cudnn-cu12==9.5.0.50", "nvidia-cublas-cu12==12.6.4.1",
-    "nvidia-curand-cu12==10.3.7.77", "nvidia-cusolver-cu12==11.7.1.2"};
+constexpr RealPackage kJitLinkBuilds[] = {
+    {"libnvJitLink.so.13", {13}, {}, kNoEnd, "nvidia-nvjitlink~=13.0", "libnvjitlink=13"},
+    {"libnvJitLink.so.12", {12}, {}, kNoEnd, "nvidia-nvjitlink-cu12", "libnvjitlink=12"},
+};
 
-// With what each package brings along.
-constexpr std::pair<std::string_view, int> kMegabytes[] = {
-    {"cudnn", 1200}, {"cublas", 600}, {"cusolver", 700}, {"cusparse", 350}, {"cufft", 200},
-    {"curand", 70}, {"nvrtc", 90}, {"nvjitlink", 40}, {"cudatoolkit", 700}};
+constexpr RealPackage kNvtxBuilds[] = {
+    {"libnvToolsExt.so.1", {}, {}, kNoEnd, "nvidia-nvtx-cu11", "cuda-nvtx=12.2"},
+};
 // clang-format on
+
+struct Described {
+  std::string_view stem;
+  Distribution distribution;
+};
+
+std::vector<Described> distributions() {
+  // These have no shims, and so no descriptors.
+  std::vector<Described> all{
+      {"nvrtc", {kNvrtcBuilds, 90}}, {"nvjitlink", {kJitLinkBuilds, 40}}, {"nvtx", {kNvtxBuilds}}};
+  for (const Library* library : catalogue()) all.push_back({library->stem, library->distribution});
+  return all;
+}
 
 std::string_view package_in(std::string_view requirement) {
   return requirement.substr(0, requirement.find_first_of("=~<>!"));
@@ -102,13 +82,22 @@ std::optional<Releases> releases_allowed_by(std::string_view requirement) {
 
 }  // namespace
 
-std::span<const RealPackage> real_packages() { return kPackages; }
+std::vector<RealPackage> real_packages() {
+  std::vector<RealPackage> all;
+  for (const auto& [stem, distribution] : distributions())
+    all.insert(all.end(), distribution.builds.begin(), distribution.builds.end());
+  return all;
+}
 
 std::string_view last_wheel_for_old_glibc(std::string_view requirement) {
-  // Every wheel of cuDNN 8 suits the old glibc, and the list's release would be another generation.
-  if (requirement.find("==8.") != std::string_view::npos) return {};
-  for (const std::string_view last : kLastForOldGlibc) {
-    if (package_in(last) == package_in(requirement)) return last;
+  const auto wanted = releases_allowed_by(requirement);
+  for (const auto& [stem, distribution] : distributions()) {
+    const std::size_t at =
+        distribution.last_for_old_glibc.find(std::string(package_in(requirement)) + "==");
+    if (at == std::string_view::npos) continue;
+    const std::string_view rest = distribution.last_for_old_glibc.substr(at);
+    const std::string_view last = rest.substr(0, rest.find(' '));
+    if (!wanted || wanted->end > releases_allowed_by(last).value_or(Releases()).end) return last;
   }
   return {};
 }
@@ -133,8 +122,10 @@ std::string add_requirements(std::vector<std::string>& list, const std::vector<s
 }
 
 int download_megabytes(std::string_view requirement) {
-  for (const auto& [name, megabytes] : kMegabytes) {
-    if (requirement.find(name) != std::string_view::npos) return megabytes;
+  constexpr int kWholeToolkit = 700;
+  if (requirement.starts_with("cudatoolkit")) return kWholeToolkit;
+  for (const auto& [stem, distribution] : distributions()) {
+    if (requirement.find(stem) != std::string_view::npos) return distribution.megabytes;
   }
   return 1;
 }

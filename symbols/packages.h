@@ -1,28 +1,15 @@
 // Where NVIDIA's own files can be installed from, by the names that programs ask for.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "symbols/version.h"
+#include "symbols/catalogue.h"
 
 namespace cudnn_shim {
 
-struct RealPackage {
-  std::string_view soname;
-  Version toolkit;
-  // The GPUs that it has machine code for. The range excludes its end.
-  Version oldest_gpu;
-  Version end_gpu;
-  // Separated by spaces, and empty where that installer has none.
-  std::string_view pip;
-  std::string_view conda;
-};
-
-// Of those with one soname, the newer toolkit comes first.
-std::span<const RealPackage> real_packages();
+std::vector<RealPackage> real_packages();
 
 // Most wheels need glibc 2.27, and a pip that knows such wheels.
 inline constexpr Version kGlibcOfNewWheels{2, 27};

@@ -55,17 +55,17 @@ add_tests(unit support/caches_test.cpp support/settings_file_test.cpp support/se
 add_tests(real_library capability/select/real_selection_test.cpp)
 add_tests(reliability capability/limits_test.cpp)
 add_tests(command examples/example_test.cpp capability/startup/links_test.cpp
-  capability/startup/static_plan_test.cpp
+  capability/startup/plan_test.cpp capability/startup/static_plan_test.cpp
   shimcheck/bundle_test.cpp shimcheck/bundle_life_test.cpp shimcheck/bundle_access_test.cpp
   shimcheck/bundle_packaging_test.cpp shimcheck/bundle_renewal_test.cpp shimcheck/cure_test.cpp
   shimcheck/fetch_test.cpp shimcheck/reports_test.cpp shimcheck/run_test.cpp
-  shimcheck/scan_test.cpp shimcheck/tools_test.cpp)
+  shimcheck/scan_test.cpp shimcheck/tools_test.cpp shimcheck/verdicts_test.cpp)
 target_link_libraries(command_tests PRIVATE startup)
 
 add_subdirectory(conformance)
 add_subdirectory(released)
 add_subdirectory(symbols)
-foreach(part core inject jit magma nccl nvrtc ${LIBRARIES})
+foreach(part core guard jit magma nccl nvrtc ${LIBRARIES})
   add_subdirectory(shim/${part})
 endforeach()
 

@@ -54,6 +54,8 @@ class BinaryFile {
   }
 
   std::string read_bytes(std::uint64_t offset, std::uint64_t bytes) const;
+  // The file must hold them.
+  void read_into(void* target, std::uint64_t offset, std::uint64_t bytes) const;
 
  private:
   static constexpr std::uint64_t kBlockSize = 2048;
@@ -64,8 +66,6 @@ class BinaryFile {
   };
 
   void require(std::uint64_t offset, std::uint64_t bytes) const;
-  void read_into(void* target, std::uint64_t offset, std::uint64_t bytes) const;
-
   void read_exactly(void* target, std::uint64_t offset, std::uint64_t bytes) const;
 
   mutable std::array<Block, 2> blocks_;  // the last used is first

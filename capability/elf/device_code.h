@@ -1,43 +1,12 @@
-// The GPU code inside a library: which architectures it was compiled for, and where that runs.
+// Finds the GPU code in an ELF file.
 #pragma once
 
-#include <set>
-#include <string>
 #include <vector>
 
 #include "capability/elf/elf_file.h"
-#include "symbols/version.h"
+#include "code/module.h"
 
 namespace cudnn_shim {
-
-struct DeviceImage {
-  enum class Kind { kMachineCode, kPtx };
-  // The suffixes of sm_90a and sm_100f.
-  enum class Scope { kPlain, kExact, kFamily };
-
-  Kind kind = Kind::kMachineCode;
-  Version architecture;
-  Scope scope = Scope::kPlain;
-
-  bool runs_on(Version capability) const;
-  std::string text() const;  // "9.0a"
-
-  friend auto operator<=>(const DeviceImage&, const DeviceImage&) = default;
-};
-
-// One source file's code, in one or more forms.
-struct Module {
-  std::vector<DeviceImage> images;
-  std::uint64_t offset = 0;  // in the file
-  std::uint64_t size = 0;
-  std::uint64_t ptx_bytes = 0;  // of its largest PTX, as stored
-  Version ptx_version;          // the newest of its PTX
-  bool is_linked = false;       // from relocatable code
-  bool is_empty = false;        // the compiler emits one even where there is no kernel
-
-  // What the driver would take: the newest machine code that runs, else the newest PTX.
-  const DeviceImage* image_for(Version capability) const;
-};
 
 // The first `most` modules of the file's fat binary.
 std::vector<Module> read_modules(const ElfFile& library, std::size_t most = SIZE_MAX);

@@ -195,6 +195,20 @@ std::vector<std::string> ElfFile::names_of(bool (*is_wanted)(const Elf64_Sym&)) 
   return names;
 }
 
+std::uint64_t ElfFile::appended_bytes() const {
+  std::uint64_t end = file_.read<Elf64_Ehdr>(0).e_shoff + sections_.size() * sizeof(Elf64_Shdr);
+  for (const Elf64_Shdr& section : sections_) {
+    if (section.sh_type != SHT_NOBITS) end = std::max(end, section.sh_offset + section.sh_size);
+  }
+  return file_.size() - std::min(end, file_.size());
+}
+
+bool ElfFile::is_loaded_as(const link_map& object) const {
+  const Elf64_Shdr* dynamic = section_of_type(SHT_DYNAMIC);
+  return dynamic != nullptr &&
+         object.l_addr + dynamic->sh_addr == reinterpret_cast<Elf64_Addr>(object.l_ld);
+}
+
 std::vector<std::string> ElfFile::exported_names() const { return names_of(is_exported); }
 std::vector<std::string> ElfFile::imported_names() const { return names_of(is_imported); }
 

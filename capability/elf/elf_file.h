@@ -1,7 +1,7 @@
 // What an ELF file says about itself, read without loading it. Every member may throw BadFile.
 #pragma once
 
-#include <elf.h>
+#include <link.h>
 
 #include <optional>
 #include <string>
@@ -47,6 +47,11 @@ class ElfFile {
   std::string bytes_of(std::string_view name, std::uint64_t limit) const;
   // The same for an address.
   std::string bytes_at(std::uint64_t address, std::uint64_t count) const;
+
+  // Those after all of its sections, and after their table.
+  std::uint64_t appended_bytes() const;
+  // Whether the loader made that object of this file. Its path may lead to another by now.
+  bool is_loaded_as(const link_map& object) const;
 
   const Elf64_Shdr* section_of_type(std::uint32_t type) const;
   const Elf64_Shdr& section_at(std::uint64_t index) const;

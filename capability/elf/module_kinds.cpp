@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "capability/elf/fat_binary.h"
+#include "code/fat_binary.h"
 
 namespace cudnn_shim {
 namespace {

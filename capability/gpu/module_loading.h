@@ -1,7 +1,7 @@
 // Loading what a program has registered, as a CUDA runtime does.
 #pragma once
 
-#include "capability/elf/fat_binary.h"
+#include "code/fat_binary.h"
 #include "symbols/driver.h"
 
 namespace cudnn_shim {
@@ -23,7 +23,7 @@ inline bool has_known_size(void* const* table) {
 
 // No driver has this name. Where the JIT is preloaded, dlsym gives a function for it that takes a
 // place for a module and a Wrapper, and may defer the code.
-inline constexpr const char* kDeferringLoader = "cudnn_shim_load_or_defer";
+inline constexpr const char* kDeferringLoader = "cuLoadOrHoldForShim";
 
 // Returns the driver's result. No documented call takes relocatable code.
 inline int load_registered_code(const Driver& driver, void** module,

@@ -5,27 +5,38 @@
 #include <sys/auxv.h>
 
 #include <climits>
+#include <cstring>
 
 #include "symbols/catalogue.h"
 
 namespace cudnn_shim {
 namespace {
 
-struct LoadedObject {
-  Path name;
-  const void* headers;
-};
+// The host may have changed its directory since, but the loader noted the folder.
+Path file_of(const link_map& object) {
+  std::error_code error;
+  const Path name = object.l_name;
+  if (name.empty()) return std::filesystem::read_symlink("/proc/self/exe", error);
+  std::array<char, PATH_MAX> folder{};
+  if (name.is_absolute() || !name.has_parent_path() ||
+      dlinfo(const_cast<link_map*>(&object), RTLD_DI_ORIGIN, folder.data()) != 0)
+    return std::filesystem::absolute(name, error);
+  return folder.data() / name.filename();
+}
 
-int note_object(dl_phdr_info* object, std::size_t /*size*/, void* objects) {
-  // The loader's lock is held here, so nothing may be thrown.
-  try {
-    const std::string_view name = object->dlpi_name != nullptr ? object->dlpi_name : "";
-    if (name.find('/') != std::string_view::npos)
-      static_cast<std::vector<LoadedObject>*>(objects)->push_back({name, object->dlpi_phdr});
-    return 0;
-  } catch (const std::bad_alloc&) {
-    return 1;
-  }
+const link_map* object_containing(const void* address) {
+  Dl_info info{};
+  void* object = nullptr;
+  return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) != 0 ? static_cast<link_map*>(object)
+                                                                : nullptr;
+}
+
+// Calls back under the loader's lock, once, so that the list stays as it is.
+template <class Body>
+int with_steady_list(Body body) {
+  return dl_iterate_phdr(
+      [](dl_phdr_info*, std::size_t, void* given) { return (*static_cast<Body*>(given))(); },
+      &body);
 }
 
 }  // namespace
@@ -44,19 +55,37 @@ Path Process::loaded_as(const std::string& soname) const {
   return {};
 }
 
-// The host may have changed its directory since, but the loader noted the folder.
 Path file_containing(const void* address) {
-  Dl_info info{};
-  link_map* object = nullptr;
-  if (dladdr1(address, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return {};
-  std::error_code error;
-  const Path name = object->l_name;
-  if (name.empty()) return std::filesystem::read_symlink("/proc/self/exe", error);
-  std::string folder(PATH_MAX, '\0');
-  if (name.is_absolute() || !name.has_parent_path() ||
-      dlinfo(object, RTLD_DI_ORIGIN, folder.data()) != 0)
-    return std::filesystem::absolute(name, error);
-  return folder.c_str() / name.filename();
+  const link_map* object = object_containing(address);
+  return object != nullptr ? file_of(*object) : Path();
+}
+
+std::vector<LoadedObject> loaded_objects() {
+  std::vector<LoadedObject> objects;
+  const link_map* object = object_containing(reinterpret_cast<const void*>(&file_of));
+  // Nothing may be thrown through the loader.
+  const int outcome = with_steady_list([&] {
+    try {
+      while (object->l_prev != nullptr) object = object->l_prev;
+      for (; object != nullptr; object = object->l_next) {
+        if (object->l_prev == nullptr || std::strchr(object->l_name, '/') != nullptr)
+          objects.push_back({file_of(*object), object});
+      }
+      return 1;
+    } catch (const std::bad_alloc&) {
+      return -1;
+    }
+  });
+  if (outcome < 0) throw std::bad_alloc();
+  return objects;
+}
+
+bool is_loaded_now(std::string_view soname) {
+  const auto answers = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
+    const std::string_view path = object->dlpi_name != nullptr ? object->dlpi_name : "";
+    return int{path.substr(path.rfind('/') + 1) == *static_cast<std::string_view*>(wanted)};
+  };
+  return dl_iterate_phdr(answers, &soname) != 0;
 }
 
 Process this_process() {
@@ -64,13 +93,12 @@ Process this_process() {
   std::error_code error;
   process.environment = Environment::current();
   process.executable = std::filesystem::read_symlink("/proc/self/exe", error);
-  process.shim = file_containing(reinterpret_cast<const void*>(&note_object));
+  process.shim = file_containing(reinterpret_cast<const void*>(&file_of));
   if (const auto name = getauxval(AT_EXECFN); name != 0 && getauxval(AT_SECURE) == 0)
     process.started_as = Path(process.environment.get("PWD")) / reinterpret_cast<const char*>(name);
-  std::vector<LoadedObject> objects;
-  if (dl_iterate_phdr(note_object, &objects) != 0) throw std::bad_alloc();
-  for (const auto& [name, headers] : objects)
-    process.loaded.push_back(name.is_absolute() ? name : file_containing(headers));
+  for (LoadedObject& object : loaded_objects()) {
+    if (*object.map->l_name != '\0') process.loaded.push_back(std::move(object.file));
+  }
   return process;
 }
 

@@ -1,6 +1,8 @@
 // What discovery needs to know about the process that will use the backend.
 #pragma once
 
+#include <link.h>
+
 #include <vector>
 
 #include "capability/elf/binary_file.h"
@@ -25,6 +27,16 @@ struct Process {
 };
 
 Process this_process();
+
+struct LoadedObject {
+  Path file;
+  const link_map* map;
+};
+
+// The program comes first.
+std::vector<LoadedObject> loaded_objects();
+// Whether a file of exactly that name is loaded. It is quick, and allocates nothing.
+bool is_loaded_now(std::string_view soname);
 
 // The absolute path of the loaded file that holds this address; empty for code that was generated
 // at run time.

@@ -57,11 +57,12 @@ std::optional<Version> oldest_release_for(const Path& package, const Library& li
   return oldest;
 }
 
-// TensorFlow writes "cuda_version_number = '10'" or "'cuda_version': '11.2'", and PyTorch
-// "cuda = '10.2'".
+// TensorFlow writes "cuda_version_number = '10'" or "'cuda_version': '11.2'", Paddle
+// "cuda_version = '10.2'", and PyTorch "cuda = '10.2'".
 std::optional<Version> version_built_for(const Path& package, std::string_view what) {
   for (const auto& [file, key] :
        {std::pair("python/platform/build_info.py", concat(what, "_version")),
+        std::pair("version/__init__.py", concat("\n", what, "_version")),
         std::pair("version.py", concat("\n", what))}) {
     const std::string text = package.empty() ? "" : start_of_text(package / file);
     const std::size_t at = text.find(key);

@@ -11,6 +11,10 @@ namespace {
 constexpr const char* kUpdateDriver =
     "Update the NVIDIA driver to one that supports CUDA 12, then run shimcheck";
 
+constexpr const char* kGpuIsTooOld =
+    "This GPU is too old for every release that can be fetched; install the program's own CUDA "
+    "toolkit";
+
 Advice install(std::vector<std::string> pip, std::vector<std::string> conda) {
   std::vector<std::string> words = conda;
   for (std::string& word : words) {
@@ -63,6 +67,21 @@ Version driver_for_wheels(const Machine& machine) {
   return has_old_glibc(machine) ? std::min(driver, kLastOf12) : driver;
 }
 
+// A later GPU than the build knows is left to its PTX.
+Packages backend_packages(Version gpu, Version driver, Generation generation) {
+  const Library& library = *generation.library;
+  if (library.backend_packages != nullptr)
+    return library.backend_packages(gpu, driver, generation.number);
+  bool is_too_old = true;
+  for (const RealPackage& build : library.distribution.builds) {
+    if (gpu < build.oldest_gpu || parse_library_name(build.soname)->generation < generation)
+      continue;
+    if (build.toolkit <= driver) return {split(build.pip, " "), split(build.conda, " ")};
+    is_too_old = false;
+  }
+  return {{}, {}, is_too_old ? kGpuIsTooOld : ""};
+}
+
 }  // namespace
 
 Advice what_to_install(const Machine& machine, Generation generation,
@@ -73,7 +92,7 @@ Advice what_to_install(const Machine& machine, Generation generation,
     oldest = std::min(oldest, gpu.capability);
     if (gpu.capability.major >= 10 && driver.major < 12) return nothing(kUpdateDriver);
   }
-  const Packages packages = generation.library->packages(oldest, driver, generation.number);
+  const Packages packages = backend_packages(oldest, driver, generation);
   if (packages.pip.empty() && packages.conda.empty())
     return nothing(concat(packages.why_none.empty() ? kUpdateDriver : packages.why_none));
   Advice advice = install_on(machine, packages);
@@ -98,7 +117,7 @@ std::optional<Advice> package_with_machine_code(const Machine& machine, Generati
 
 std::optional<Advice> real_package_of(std::string_view soname, const Machine& machine,
                                       std::optional<Version> toolkit) {
-  const RealPackage* best = nullptr;
+  std::optional<RealPackage> best;
   for (const RealPackage& package : real_packages()) {
     const auto fits = [&package](const Gpu& gpu) {
       return gpu.capability >= package.oldest_gpu && gpu.capability < package.end_gpu;
@@ -106,9 +125,9 @@ std::optional<Advice> real_package_of(std::string_view soname, const Machine& ma
     if (package.soname != soname || package.toolkit > driver_for_wheels(machine) ||
         !std::all_of(machine.gpus.begin(), machine.gpus.end(), fits))
       continue;
-    if (best == nullptr || (toolkit && toolkit->major == package.toolkit.major)) best = &package;
+    if (!best || (toolkit && toolkit->major == package.toolkit.major)) best = package;
   }
-  if (best == nullptr) return std::nullopt;
+  if (!best) return std::nullopt;
   return install_on(machine, {split(best->pip, " "), split(best->conda, " ")});
 }
 

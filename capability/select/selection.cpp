@@ -147,6 +147,18 @@ Verdict judge(const Candidate& candidate, const Machine& machine, Generation gen
   return judge_on_gpus(candidate, machine);
 }
 
+std::string fault_on_gpus(Candidate candidate, const Machine& machine) {
+  if (candidate.generation().number > candidate.library->generations.back().number ||
+      !candidate.version || candidate.code.empty() || candidate.is_stand_in || machine.gpus.empty())
+    return {};
+  if (std::string objection = machine.driver ? driver_objection(candidate, *machine.driver) : "";
+      !objection.empty())
+    return objection;
+  candidate.missing_required.clear();
+  const Verdict verdict = judge_on_gpus(candidate, machine);
+  return verdict.usable ? "" : verdict.reason;
+}
+
 bool is_named(const Candidate& candidate, const Settings& settings) {
   const std::string version = settings.backend_of(*candidate.library).version;
   if (version.empty()) return candidate.named;

@@ -36,6 +36,10 @@ std::string known_fault(const Library& library, const Release& release, Version 
 // Whether the candidate can serve a host of this generation on this machine.
 Verdict judge(const Candidate& candidate, const Machine& machine, Generation generation);
 
+// Why it would fail or give wrong results on these GPUs, whatever else is installed. Empty unless
+// that is known.
+std::string fault_on_gpus(Candidate candidate, const Machine& machine);
+
 bool is_named(const Candidate& candidate, const Settings& settings);
 
 Decision select(const Machine& machine, std::vector<Candidate> candidates, Generation generation,

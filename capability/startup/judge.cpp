@@ -36,12 +36,6 @@ bool is_same_build(const Path& a, const Path& b) {
 
 }  // namespace
 
-Generation generation_asked_for(const LibraryName& name, const Path& file) {
-  if (name.generation.is_known()) return name.generation;
-  const auto own = parse_library_name(linkage_or_nothing(file).soname);
-  return own && &own->library() == &name.library() ? own->generation : name.generation;
-}
-
 bool refuses_executable_stack(const Environment& environment) {
   return system_glibc() >= Version{2, 41} &&
          environment.get("GLIBC_TUNABLES").find(kExecutableStackTunable) == std::string::npos;
@@ -62,11 +56,6 @@ Judge::Judge(const Process& process, std::function<const Settings&()> settings,
       settings_(std::move(settings)),
       machine_(std::move(machine)) {}
 
-Cure Judge::cure(const Link& link) const {
-  const auto name = parse_library_name(Path(link.soname).filename().string());
-  return cure(link, name ? generation_asked_for(*name, link.file) : Generation());
-}
-
 Cure Judge::cure(const Link& link, Generation generation) const {
   const std::string file_name = Path(link.soname).filename();
   const bool is_nvidias = is_nvidia_library(file_name) && file_name != kDriverSoname;
@@ -74,15 +63,16 @@ Cure Judge::cure(const Link& link, Generation generation) const {
   const Fault fault = fault_of(link, generation);
   const bool has_shim = generation.is_known() && generation.has_shim();
   if (has_shim && generation.library->has_backend) {
-    const bool is_wanted = generation.is_always_replaced() ||
-                           (generation.facts().replacement == Replacement::kIfUnfit &&
-                            settings_().backend_of(*generation.library).is_given()) ||
-                           is_worth_curing(fault, link, generation);
+    const bool is_asked_for = generation.facts().replacement == Replacement::kIfLinked
+                                  ? link.is_at_start
+                                  : generation.is_always_replaced() ||
+                                        settings_().backend_of(*generation.library).is_given();
+    const bool is_wanted = is_asked_for || is_worth_curing(fault, link, generation);
     return {fault.text, is_wanted ? generation : Generation()};
   }
   if (fault.text.empty()) return {};
   // A stand-in without a backend is only the second choice.
-  const Path real = fault.is_certain ? find_elsewhere(link) : Path();
+  const Path real = fault.is_certain ? find_elsewhere(link, generation) : Path();
   return {fault.text, real.empty() && has_shim ? generation : Generation(), real};
 }
 
@@ -100,8 +90,10 @@ Judge::Fault Judge::fault_of(const Link& link, Generation generation) const {
   if (const std::string version = version_lacking(link, link.file); !version.empty())
     return {concat(link.file, " is another release: it lacks the symbol version ", version)};
   if (!generation.is_known() || !generation.library->has_backend) return {};
-  // What no shim can replace and the program may never call is left to the check of its kernels.
-  if (!generation.has_shim() && !generation.library->is_essential) return {};
+  if (!generation.has_shim() && !generation.library->is_essential) {
+    const std::optional<Unfit> unfit = unfit_for_gpus(link.file);
+    return {unfit ? concat(link.file, " will not work: ", unfit->fault) : ""};
+  }
   return fault_of_installation(link, generation);
 }
 
@@ -121,8 +113,7 @@ Judge::Fault Judge::fault_of_installation(const Link& link, Generation generatio
     if (std::string fault = fault_of_parts(file, generation); !fault.empty()) return {fault};
     // The parts that a dispatcher finds are what computes.
     if (library.main_is_dispatcher)
-      file = search_.find(generation.soname(generation.parts().front().name),
-                          search_.linkage_of(file));
+      file = part_found_by(file, generation, generation.parts().front().name, search_);
     if (is_shim(file)) return {};
   }
   const auto candidate = candidate_holding(file, library);
@@ -155,7 +146,7 @@ std::string Judge::fault_of_parts(const Path& main, Generation generation) const
   Path home = is_dispatcher ? Path() : main.parent_path();
   for (const Part& part : generation.parts()) {
     const std::string soname = generation.soname(part.name);
-    const Path found = search_.find(soname, search_.linkage_of(main));
+    const Path found = part_found_by(main, generation, part.name, search_);
     // A wheel renames the parts that are linked, and an older release may lack a later one.
     if (found.empty() && is_dispatcher && home.empty())
       return concat(main.lexically_normal(), " opens ", soname,
@@ -177,21 +168,25 @@ std::string Judge::fault_of_release(const Candidate& candidate, const Link& link
       library.can_show != nullptr ? oldest_release_for(package, library) : std::nullopt;
   if (is_earlier_minor(candidate.version, oldest))
     return concat(package.filename(), " asks for ", oldest->short_text(), " or later");
-  const Path own = find_in_folders(link.soname, search_.linkage_of(link.requester).runpath);
-  const auto shadowed =
-      own.empty() || same_file(own, link.file) ? std::nullopt : candidate_holding(own, library);
+  // A dispatcher's own parts can be hidden as a whole library can.
+  Path own = find_in_folders(link.soname, search_.linkage_of(link.requester).runpath);
+  if (own.empty()) own = link.file;
+  const auto shadowed = same_file(own.parent_path(), candidate.path.parent_path())
+                            ? std::nullopt
+                            : candidate_holding(own, library);
   if (shadowed && is_earlier_minor(candidate.version, shadowed->version))
     return concat("the library path puts it before the program's own, later ", own);
   return {};
 }
 
-std::string Judge::fault_on_this_gpu(const Path& file) const {
+std::optional<Judge::Unfit> Judge::unfit_for_gpus(const Path& file) const {
   const auto name = parse_library_name(file.filename().string());
   const auto candidate =
       name && name->library().has_backend ? candidate_holding(file, name->library()) : std::nullopt;
-  if (!candidate || !candidate->defect.empty()) return {};
-  const Verdict verdict = judge(*candidate, machine_(), candidate->generation());
-  return verdict.usable ? "" : verdict.reason;
+  if (!candidate) return std::nullopt;
+  std::string fault = fault_on_gpus(*candidate, machine_());
+  if (fault.empty()) return std::nullopt;
+  return Unfit{{candidate->version, candidate->cuda}, std::move(fault)};
 }
 
 Process Judge::process_for(const Path& requester) const {
@@ -212,14 +207,20 @@ Decision Judge::decide(Generation generation, const Path& requester) const {
 }
 
 // Wherever a backend would be looked for.
-Path Judge::find_elsewhere(const Link& link) const {
+Path Judge::find_elsewhere(const Link& link, Generation generation) const {
   if (link.soname.find('/') != std::string::npos) return {};
+  // Packages have no file by a name without a version.
+  const auto name = parse_library_name(link.soname);
+  const std::string soname = name && !name->generation.is_known() && generation.is_known()
+                                 ? generation.soname(name->part)
+                                 : link.soname;
   const Process process = process_for(link.requester);
   for (const Place& place :
        places_to_search(settings_(), process, LibrarySearch(process), kAnyLibrary)) {
-    Path file = trusted_library_in(place, link.soname);
+    Path file = trusted_library_in(place, soname);
     if (!file.empty() && !same_file(file, link.file) && !is_shim(file) &&
-        !is_on_noexec_mount(file) && version_lacking(link, file).empty())
+        !is_on_noexec_mount(file) && version_lacking(link, file).empty() &&
+        !(generation.is_known() && unfit_for_gpus(file)))
       return file;
   }
   return {};

@@ -1,16 +1,13 @@
-// Judges the files that a program is about to load, and says what to load in their place. `scan`,
-// `run`, `bundle` and the hooks all ask here.
+// Judges the files that a program is about to load. It has the one rule for replacing them.
 #pragma once
 
 #include <functional>
 
 #include "capability/select/selection.h"
 #include "capability/startup/links.h"
+#include "capability/startup/mentions.h"
 
 namespace cudnn_shim {
-
-// The generation that a name stands for; unknown if neither it nor the file behind it tells.
-Generation generation_asked_for(const LibraryName& name, const Path& file);
 
 // From 2.41 on, glibc opens no library that asks for an executable stack, unless this allows it.
 inline constexpr const char* kExecutableStackTunable = "glibc.rtld.execstack=2";
@@ -33,13 +30,18 @@ class Judge {
 
   const LibrarySearch& search() const { return search_; }
 
-  // For any library. Only NVIDIA's are ever cured.
-  Cure cure(const Link& link) const;
-  // The same, where the name alone does not tell the generation.
+  const Machine& machine() const { return machine_(); }
+
+  // For any library. Only NVIDIA's are ever cured. `generation` is what the link means, if known.
   Cure cure(const Link& link, Generation generation) const;
 
-  // For the main file or a part of a library that has a backend; empty if it fits or is none.
-  std::string fault_on_this_gpu(const Path& file) const;
+  // For the main file or a part of a library that has a backend. Nothing if that is not known to be
+  // unfit for the GPUs.
+  struct Unfit {
+    Release release;
+    std::string fault;
+  };
+  std::optional<Unfit> unfit_for_gpus(const Path& file) const;
 
   // What the generation's shim would choose.
   Decision decide(Generation generation, const Path& requester) const;
@@ -60,7 +62,7 @@ class Judge {
   std::optional<Candidate> candidate_holding(const Path& file, const Library& library) const;
   std::string fault_of_parts(const Path& main, Generation generation) const;
   std::string fault_of_release(const Candidate& candidate, const Link& link) const;
-  Path find_elsewhere(const Link& link) const;
+  Path find_elsewhere(const Link& link, Generation generation) const;
 
   const Process& process_;
   LibrarySearch search_;

@@ -4,10 +4,25 @@
 #include <deque>
 #include <set>
 
+#include "capability/search/installation.h"
+#include "support/text.h"
 #include "symbols/catalogue.h"
 
 namespace cudnn_shim {
-namespace {
+
+Path part_found_by(const Path& main, Generation generation, std::string_view part,
+                   const LibrarySearch& search) {
+  const std::string soname = generation.soname(part);
+  std::vector<std::string> names;
+  if (const auto own =
+          generation.facts().opens_parts_by_release ? version_in_name(main) : std::nullopt)
+    names = {concat(soname, ".", own->minor, ".", own->patch), concat(soname, ".", own->minor)};
+  names.push_back(soname);
+  for (const std::string& name : names) {
+    if (Path file = search.find(name, search.linkage_of(main)); !file.empty()) return file;
+  }
+  return {};
+}
 
 bool imports_from(const Path& user, const Path& library) {
   try {
@@ -19,8 +34,6 @@ bool imports_from(const Path& user, const Path& library) {
     return false;
   }
 }
-
-}  // namespace
 
 std::vector<Link> links_of(const Path& file, const LibrarySearch& search) {
   struct Pending {

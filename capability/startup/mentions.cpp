@@ -47,4 +47,25 @@ Generation generation_stated_for(const Path& file, const Library& library) {
                                    : generation_in_toolkit(library, *version);
 }
 
+Generation generation_asked_for(const LibraryName& name, const Path& file) {
+  if (name.generation.is_known()) return name.generation;
+  const auto own = parse_library_name(linkage_or_nothing(file).soname);
+  return own && &own->library() == &name.library() ? own->generation : name.generation;
+}
+
+Generation generation_meant(const LibraryName& name, const Path& file, const Path& requester) {
+  if (name.generation.is_known() || !name.part.empty()) return generation_asked_for(name, file);
+  const Library& library = name.library();
+  if (const Generation stated = generation_stated_for(requester, library); stated.is_known())
+    return stated;
+  try {
+    const std::vector<Generation> possible =
+        generations_with(functions_named_in(ElfFile(requester), library), library);
+    if (possible.size() == 1) return possible.front();
+  } catch (const BadFile&) {
+    // The file may still tell.
+  }
+  return generation_asked_for(name, file);
+}
+
 }  // namespace cudnn_shim

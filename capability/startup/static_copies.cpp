@@ -34,16 +34,20 @@ class CopyReader final : public LibraryFile {
   std::string constants() const override { return {}; }
 
   std::optional<StaticCopy> copy_of(const Library& library) {
-    StaticCopy copy{.library = &library, .release = release_of(library)};
+    const Release release = release_of(library);
     const bool is_named = find(library.first_call) != nullptr;
-    if (!copy.release.version) {
-      // Some frameworks define stubs that look the same names up in a shared library.
-      if (is_named ? mentions(library.first_call) : !has_hidden_copy(library)) return std::nullopt;
-      copy.obstacle = is_named ? "nothing in it tells the release"
-                               : "the file is stripped of the names of its functions";
-      return copy;
-    }
-    const Generation own{&library, library.numbering->of_release(*copy.release.version)};
+    if (release.version) return copy_of(library, release, false);
+    // Some frameworks define stubs that look the same names up in a shared library.
+    if (is_named ? mentions(library.first_call) : !has_hidden_copy(library)) return std::nullopt;
+    return StaticCopy{.library = &library,
+                      .gates = gates_of(library),
+                      .obstacle = is_named ? "nothing in it tells the release"
+                                           : "the file is stripped of the names of its functions"};
+  }
+
+  StaticCopy copy_of(const Library& library, const Release& release, bool is_whole) const {
+    StaticCopy copy{.library = &library, .release = release, .gates = gates_of(library)};
+    const Generation own{&library, library.numbering->of_release(*release.version)};
     copy.shim = own.has_shim() ? own : Generation{&library, own.facts().same_abi_as};
     std::set<std::string_view> names;
     for (const FunctionRow& row : table_of(library).rows) {
@@ -52,7 +56,7 @@ class CopyReader final : public LibraryFile {
     copy.functions = functions_where([&](std::string_view name) { return names.contains(name); });
     if (!copy.shim.is_known()) {
       copy.obstacle = concat("there is no shim for ", own);
-    } else if (const auto hidden = hidden_function(library, names)) {
+    } else if (const auto hidden = is_whole ? std::nullopt : hidden_function(library, names)) {
       copy.obstacle = concat("the file names only some of its functions, and not ", *hidden);
     } else {
       copy.obstacle = obstacle_to(copy.functions);
@@ -125,6 +129,19 @@ class CopyReader final : public LibraryFile {
     return functions;
   }
 
+  // A program may still ask for a version or the text of a status, and make descriptors.
+  std::vector<Symbol> gates_of(const Library& library) const {
+    std::set<std::string_view> names{library.first_call};
+    for (const FunctionRow& row : table_of(library).rows) {
+      const bool is_of_descriptor = std::string_view(row.name).find("Desc") != std::string::npos;
+      if (row.route != Route::kAnswer && !is_of_descriptor) names.insert(row.name);
+    }
+    std::vector<Symbol> gates =
+        functions_where([&](std::string_view name) { return names.contains(name); });
+    std::erase_if(gates, [this](const Symbol& gate) { return !has_room_for_jump(gate); });
+    return gates;
+  }
+
   // A compiler pads a short function with instructions that do nothing, up to the next sixteen.
   bool has_room_for_jump(const Symbol& function) const {
     constexpr std::string_view kStartsOfPadding = "\x90\x66\x0f\xcc";
@@ -173,6 +190,10 @@ std::vector<StaticCopy> find_static_copies(const ElfFile& file) {
     if (auto copy = reader.copy_of(accessory)) copies.push_back(std::move(*copy));
   }
   return copies;
+}
+
+StaticCopy whole_copy_in(const ElfFile& file, const Library& library, const Release& release) {
+  return CopyReader(file).copy_of(library, release, true);
 }
 
 std::vector<Module> modules_with_kernels(const ElfFile& file) {

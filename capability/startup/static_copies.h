@@ -27,7 +27,9 @@ struct StaticCopy {
   Release release = {};
   Generation shim = {};                // unknown for an accessory, or if none has its ABI
   std::vector<Symbol> functions = {};  // those to redirect
-  std::string obstacle = {};           // why not all of its calls can be reached; empty if they can
+  // Those that compute and have room for a jump, so that a call of them can be refused.
+  std::vector<Symbol> gates = {};
+  std::string obstacle = {};  // why not all of its calls can be reached; empty if they can
 
   std::string_view name() const { return library != nullptr ? library->name : accessory->name; }
   std::string_view stem() const { return library != nullptr ? library->stem : accessory->stem; }
@@ -39,14 +41,17 @@ struct StaticCopy {
 // Nothing for a file without GPU code, or for one of NVIDIA's own. Throws BadFile.
 std::vector<StaticCopy> find_static_copies(const ElfFile& file);
 
+// The same description of one of a shared library's own files. Throws BadFile.
+StaticCopy whole_copy_in(const ElfFile& file, const Library& library, const Release& release);
+
 // The file's modules that hold kernels. Throws BadFile.
 std::vector<Module> modules_with_kernels(const ElfFile& file);
 
-enum class Fate { kFits, kRedirected, kOutOfReach };
+enum class CopyFate { kFits, kRedirected, kOutOfReach };
 
 struct CopyPlan {
   const StaticCopy* copy;
-  Fate fate;
+  CopyFate fate;
   std::string fault;     // why it does not fit
   std::string obstacle;  // why it is out of reach
 };

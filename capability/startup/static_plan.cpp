@@ -16,13 +16,7 @@ bool has_machine_code(const StaticCopy& copy, const std::vector<Module>& modules
   const auto& toolkit = copy.release.cuda;
   const auto newest = toolkit && toolkit->major < 11 ? newest_target_of(*toolkit) : std::nullopt;
   if (newest && newest->major < gpu.major) return false;
-  return 4 * std::ranges::count_if(modules,
-                                   [gpu](const Module& module) {
-                                     const DeviceImage* image = module.image_for(gpu);
-                                     return image != nullptr &&
-                                            image->kind == DeviceImage::Kind::kMachineCode;
-                                   }) >
-         std::ssize(modules);
+  return 4 * Census(modules, gpu).native > modules.size();
 }
 
 // A copy of unknown release may have any fault that begins with a GPU later than its file knows.
@@ -49,8 +43,7 @@ std::string fault_on(const StaticCopy& copy, const std::vector<Module>& modules,
   }
   const bool trusts_ptx =
       copy.library == nullptr || copy.library->ptx_trust == PtxTrust::kIfComplete;
-  const auto runs = [gpu](const Module& module) { return module.image_for(gpu) != nullptr; };
-  if (has_machine_code(copy, modules, gpu) || (trusts_ptx && std::ranges::all_of(modules, runs)))
+  if (has_machine_code(copy, modules, gpu) || (trusts_ptx && Census(modules, gpu).dead == 0))
     return {};
   return concat("it has no machine code for compute capability ", gpu.short_text());
 }
@@ -91,8 +84,8 @@ CopyPlan plan_alone(const StaticCopy& copy, const std::vector<Module>& modules,
   for (const Gpu& gpu : machine.gpus) {
     if (fault.empty()) fault = fault_on(copy, modules, gpu.capability);
   }
-  if (fault.empty()) return {&copy, Fate::kFits, {}, {}};
-  return {&copy, copy.obstacle.empty() ? Fate::kRedirected : Fate::kOutOfReach, fault,
+  if (fault.empty()) return {&copy, CopyFate::kFits, {}, {}};
+  return {&copy, copy.obstacle.empty() ? CopyFate::kRedirected : CopyFate::kOutOfReach, fault,
           copy.obstacle};
 }
 
@@ -109,13 +102,13 @@ void prefer_backends(std::vector<CopyPlan>& plans, const std::vector<Module>& mo
     for (CopyPlan& plan : plans) {
       const auto calls_it = [&](const CopyPlan& caller) { return calls(*caller.copy, *plan.copy); };
       const auto needs_it = [&](const CopyPlan& caller) {
-        return calls_it(caller) && caller.fate != Fate::kRedirected;
+        return calls_it(caller) && caller.fate != CopyFate::kRedirected;
       };
-      if (plan.fate != Fate::kFits || std::ranges::any_of(plans, calls_it) != is_called ||
+      if (plan.fate != CopyFate::kFits || std::ranges::any_of(plans, calls_it) != is_called ||
           std::ranges::any_of(plans, needs_it))
         continue;
       plan.fault = reason_to_prefer_backend(*plan.copy, modules, machine, decide);
-      if (!plan.fault.empty()) plan.fate = Fate::kRedirected;
+      if (!plan.fault.empty()) plan.fate = CopyFate::kRedirected;
     }
   }
 }
@@ -131,18 +124,18 @@ std::vector<CopyPlan> plan_static_copies(const std::vector<StaticCopy>& copies,
   for (const StaticCopy& copy : copies) plans.push_back(plan_alone(copy, modules, machine));
   for (CopyPlan& called : plans) {
     for (const StaticCopy& caller : copies) {
-      if (called.fate != Fate::kRedirected || !calls(caller, *called.copy) ||
+      if (called.fate != CopyFate::kRedirected || !calls(caller, *called.copy) ||
           caller.obstacle.empty())
         continue;
-      called.fate = Fate::kOutOfReach;
+      called.fate = CopyFate::kOutOfReach;
       called.obstacle = concat("the file's ", caller.name(), " calls it, and cannot be redirected");
     }
   }
   for (CopyPlan& caller : plans) {
     for (const CopyPlan& called : plans) {
-      if (caller.fate == Fate::kFits && called.fate == Fate::kRedirected &&
+      if (caller.fate == CopyFate::kFits && called.fate == CopyFate::kRedirected &&
           calls(*caller.copy, *called.copy))
-        caller = {caller.copy, Fate::kRedirected, concat("it calls ", *called.copy), {}};
+        caller = {caller.copy, CopyFate::kRedirected, concat("it calls ", *called.copy), {}};
     }
   }
   prefer_backends(plans, modules, machine, decide);

@@ -36,8 +36,9 @@ requirements:
     - lz4-c
     - lz4-c-static
     - zstd-static
+    - zlib
   ignore_run_exports:
-    by_name: [spdlog, fmt, tomlplusplus, lz4-c, zstd, libstdcxx, libgcc, libstdcxx-ng, libgcc-ng]
+    by_name: [spdlog, fmt, tomlplusplus, lz4-c, zstd, libzlib, libstdcxx, libgcc, libstdcxx-ng, libgcc-ng]
 
 tests:
   - script:

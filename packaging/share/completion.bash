@@ -10,6 +10,7 @@ _shimcheck() {
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     --math) words="exact tf32 fp16" ;;
     --kernels) words="timed off forced forced-portable" ;;
+    --unfit) words="stop allow" ;;
     --jit) words="lazy eager" ;;
     --log) words="off error warn info debug trace" ;;
     --with) words="pip conda" ;;

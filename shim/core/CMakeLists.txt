@@ -1,7 +1,7 @@
 # Files share their state only if they come from the same sources and tools.
 file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS LIST_DIRECTORIES false
   ${PROJECT_SOURCE_DIR}/capability/* ${PROJECT_SOURCE_DIR}/shim/* ${PROJECT_SOURCE_DIR}/support/*
-  ${PROJECT_SOURCE_DIR}/symbols/*)
+  ${PROJECT_SOURCE_DIR}/code/* ${PROJECT_SOURCE_DIR}/symbols/*)
 list(JOIN shared_sources "\n" lines)
 file(CONFIGURE OUTPUT shared_sources.txt CONTENT "${lines}\n")
 add_custom_command(OUTPUT build_id.cpp
@@ -11,15 +11,10 @@ add_custom_command(OUTPUT build_id.cpp
   DEPENDS ${shared_sources} VERBATIM)
 
 # What every one of our files has. A hook must not get what it does not call, such as a constructor.
-add_library(front STATIC build_id.cpp front/device.cpp front/entry.cpp front/find_core.cpp
-  front/host.cpp)
+add_library(front STATIC build_id.cpp front/entry.cpp front/find_core.cpp
+  front/hook_settings.cpp front/host.cpp)
 set_target_properties(front PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(front PUBLIC capability)
-
-# For CUDNN_SHIM_FAST.
-add_library(tuning STATIC front/scratch.cpp front/timing.cpp)
-target_link_libraries(tuning PUBLIC front)
-optimize_for_size(tuning)
 
 add_library(core_beside OBJECT front/core_beside.cpp)
 target_link_libraries(core_beside PUBLIC front)
@@ -29,7 +24,7 @@ add_library(own_core OBJECT process/backend.cpp process/choice.cpp process/descr
   process/log_file.cpp
   process/own_core.cpp process/probe.cpp process/probe_helper.cpp process/rebinding.cpp
   process/session.cpp process/settings.cpp process/shims.cpp process/summary.cpp process/trace.cpp)
-target_link_libraries(own_core PUBLIC front)
+target_link_libraries(own_core PUBLIC front unseen_child)
 optimize_for_size(own_core)
 target_link_options(own_core INTERFACE LINKER:--entry=cudnn_shim_probe_main)
 

@@ -41,8 +41,6 @@ class Session {
   virtual std::optional<Version> displaced_version() = 0;
   virtual void report_missing(FunctionId id) = 0;
 
-  // Null if there is none.
-  virtual void* driver_library() = 0;
   // The process's one object of that name and owner.
   virtual void* shared_object(std::string_view name, const void* owner,
                               std::shared_ptr<void> (*make)()) = 0;

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "shim/core/front/device.h"
-#include "shim/core/front/timing.h"
 #include "shim/cublas/routes.h"
-#include "shim/cudnn/kernels/contest.h"
-#include "shim/cudnn/kernels/kernels.h"
+#include "shim/gpu/driver.h"
+#include "shim/gpu/timing.h"
+#include "shim/kernels/contest.h"
+#include "shim/kernels/kernels.h"
 #include "support/once_map.h"
 
 namespace cudnn_shim::cublas {
@@ -90,7 +90,7 @@ struct Standing {
 
 Verdict hold_contest(const Product& product, const kernels::Plan& plan, const ScratchPool& pool,
                      Stream stream) {
-  pool.empty_at_end_of_context();
+  pool.keep_memory();
   if (kernels::are_forced()) return kOurs;
   std::string work = concat("sgemm ", pool.bound());
   for (const int number : product.kind()) work += concat(" ", number);

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "capability/gpu/machine.h"
-#include "shim/core/front/device.h"
 #include "shim/cublas/routes.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cublas {
 namespace {

@@ -1,6 +1,7 @@
 #include "shim/cudart/driver.h"
 
 #include "capability/gpu/module_loading.h"
+#include "capability/search/loading.h"
 #include "support/once.h"
 
 namespace cudnn_shim::cudart {
@@ -66,7 +67,7 @@ DriverApi::DriverApi(void* library, bool binds_twins) {
 
 const DriverApi* installed_driver() {
   if (const BothApis* known = the_apis.peek()) return &known->plain;
-  void* library = session().driver_library();
+  void* library = load_driver();
   if (library == nullptr) return nullptr;
   return &the_apis
               .get([library] {

@@ -1,6 +1,6 @@
 // What the program has registered, and what of it each context has loaded.
 //
-// One ForkSafeMutex guards it all. That is never held across a call to the driver, which may
+// The ForkSafeLock guards it all. That is never held across a call to the driver, which may
 // compile for minutes, load libraries, or call back when a context ends.
 #pragma once
 
@@ -11,7 +11,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "support/fork_safe_mutex.h"
+#include "support/fork_safe_lock.h"
 #include "symbols/cudart/driver_api.h"
 
 namespace cudnn_shim::cudart {
@@ -95,8 +95,7 @@ class LockedRegistry {
 
  private:
   Registry& registry_;
-  ForkSafeMutex mutex_;
-  std::lock_guard<ForkSafeMutex> lock_{mutex_};
+  ForkSafeLock lock_;
 };
 
 }  // namespace cudnn_shim::cudart

@@ -2,8 +2,6 @@
 add_library(graph_plans STATIC backend/speed/graph.cpp)
 optimize_for_speed(graph_plans)
 
-add_subdirectory(kernels)
-
 add_shims(cudnn
   engine_hooks.cpp answer/handle.cpp answer/version.cpp
   backend/algorithm.cpp backend/algorithm_traits.cpp backend/convolution.cpp

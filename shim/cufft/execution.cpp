@@ -17,9 +17,9 @@ void require_padding(const PlanNotes& notes, const void* input, const void* outp
     refuse("a real transform in place with the padding turned off by cufftSetCompatibilityMode");
 }
 
-const PoolShare& share_for(Plan plan, PlanNotes& notes) {
+const ScratchPool::Share& share_for(Plan plan, PlanNotes& notes) {
   if (notes.share == nullptr) {
-    notes.share = std::make_shared<const PoolShare>();
+    notes.share = std::make_shared<const ScratchPool::Share>();
     keep_notes(plan, notes);
   }
   return *notes.share;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "shim/core/front/ptx_kernel.h"
+#include "shim/gpu/ptx_kernel.h"
 
 namespace cudnn_shim::cufft {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "shim/core/front/device.h"
+#include "shim/gpu/driver.h"
 #include "symbols/cufft/types.h"
 
 namespace cudnn_shim::cufft {

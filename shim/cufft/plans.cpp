@@ -1,10 +1,9 @@
 #include "shim/cufft/plans.h"
 
 #include <map>
-#include <mutex>
 
 #include "generated/cufft/routes.h"
-#include "support/fork_safe_mutex.h"
+#include "support/fork_safe_lock.h"
 
 namespace cudnn_shim::cufft {
 namespace {
@@ -19,8 +18,7 @@ AllNotes& all_notes() {
 // The caller lets go of them outside the lock, since that may call the driver.
 AllNotes::node_type take_notes(Plan plan) {
   AllNotes& all = all_notes();
-  ForkSafeMutex mutex;
-  const std::lock_guard lock(mutex);
+  const ForkSafeLock lock;
   return all.extract(plan);
 }
 
@@ -105,16 +103,14 @@ Status note_new_plan(Plan plan, Kind kind, const Shape<int>& shape) {
 
 PlanNotes notes_of(Plan plan) {
   const AllNotes& all = all_notes();
-  ForkSafeMutex mutex;
-  const std::lock_guard lock(mutex);
+  const ForkSafeLock lock;
   const auto found = all.find(plan);
   return found != all.end() ? found->second : PlanNotes();
 }
 
 void keep_notes(Plan plan, PlanNotes notes) {
   AllNotes& all = all_notes();
-  ForkSafeMutex mutex;
-  const std::lock_guard lock(mutex);
+  const ForkSafeLock lock;
   std::swap(all[plan], notes);
 }
 

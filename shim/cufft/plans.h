@@ -14,7 +14,7 @@ struct PlanNotes {
   // The input, if the transform is from complex to real.
   std::optional<Spectrum> spectrum;
   // From its first run out of place on.
-  std::shared_ptr<const PoolShare> share;
+  std::shared_ptr<const ScratchPool::Share> share;
 };
 
 PlanNotes notes_of(Plan plan);

@@ -2,11 +2,10 @@
 // one back under a new name. A program gets the old one, so that its seeds mean what they did.
 #include "shim/curand/generators.h"
 
-#include <mutex>
 #include <set>
 #include <utility>
 
-#include "support/fork_safe_mutex.h"
+#include "support/fork_safe_lock.h"
 
 namespace cudnn_shim::curand {
 namespace {
@@ -15,8 +14,7 @@ template <class Use>
 auto with_quasi_random_ones(Use use) {
   static constinit ProcessWide<std::set<Generator>> shared("quasi-random generators");
   std::set<Generator>& generators = shared.get();
-  ForkSafeMutex mutex;
-  const std::lock_guard lock(mutex);
+  const ForkSafeLock lock;
   return use(generators);
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "generated/cusolver/routes.h"
-#include "shim/core/front/device.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cusolver {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "generated/cusparse/routes.h"
-#include "shim/core/front/device.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cusparse {
 

@@ -1,6 +1,6 @@
 #include "shim/cusparse/count_guard.h"
 
-#include "shim/core/front/ptx_kernel.h"
+#include "shim/gpu/ptx_kernel.h"
 #include "support/text.h"
 
 namespace cudnn_shim::cusparse {

@@ -1,165 +1,277 @@
 #include "shim/jit/calls.h"
 
 #include <algorithm>
-#include <cstring>
 
-#include "shim/core/failure.h"
-#include "shim/inject/common.h"
+#include "shim/core/front/hook_settings.h"
+#include "shim/core/front/last_words.h"
 #include "shim/jit/deferred_module.h"
+#include "shim/jit/placeholders.h"
 #include "support/postponed_cancellation.h"
 
 namespace cudnn_shim::jit {
 namespace {
 
+using preload::Hook;
+
 // The driver's handles are aligned pointers, so the lowest bit can mark ours.
-Word handle_of(const void* ours) { return reinterpret_cast<Word>(ours) | 1U; }
-
-template <class T>
-T* ours_behind(Word handle) {
-  return (handle & 1U) != 0 ? reinterpret_cast<T*>(handle - 1) : nullptr;
+template <class Handle>
+Handle handle_of(const void* ours) {
+  return Handle{reinterpret_cast<std::uintptr_t>(ours) | 1U};
 }
 
-Word drivers_function(Word handle) {
-  auto* kernel = ours_behind<DeferredKernel>(handle);
-  if (kernel == nullptr || kernel->function != nullptr) return loaded_function(handle);
+template <class T, class Handle>
+T* ours_behind(Handle handle) {
+  const auto bits = static_cast<std::uintptr_t>(handle);
+  return (bits & 1U) != 0 ? reinterpret_cast<T*>(bits - 1) : nullptr;
+}
+
+enum class Purpose { kAsking, kLaunching };
+
+bool blames_the_code(int result) {
+  using namespace driver_result;
+  return result == kInvalidImage || result == kNoCodeForGpu || result == kInvalidPtx ||
+         (result >= kNoCompiler && result <= kCompilerIsOff) || result == kLinkFailed;
+}
+
+// Hosts overlook the status of a launch. A query may fail, for those that have another way. But CUB
+// asks about an empty kernel before its launches, and leaves them out if that fails.
+[[gnu::noinline]] void* load_or_stop(HeldKernel& kernel, Purpose purpose) {
   const PostponedCancellation postponed;
-  return reinterpret_cast<Word>(kernel->module.load(*kernel));
+  try {
+    return kernel.module.load(kernel);
+  } catch (const DriverError& error) {
+    const bool is_needed = purpose == Purpose::kLaunching ||
+                           std::string_view(kernel.name).find("11EmptyKernel") != std::string::npos;
+    if (!is_needed || !blames_the_code(error.result) || !stops_dead_kernels()) throw;
+    preload::end_unfit_process(
+        "the kernel ", readable(kernel.name), " in ", kernel.module.file(),
+        error.result == driver_result::kNoCodeForGpu
+            ? " has no code for this GPU"
+            : concat(" does not compile for this GPU (CUDA error ", error.result, ")"),
+        ". Use a build for this GPU, which `shimcheck scan` may name");
+  }
 }
 
-template <std::size_t Position>
-int with_kernel(Call& call) {
-  call.words[Position] = drivers_function(call.words[Position]);
-  return call.pass_on();
+template <Purpose>
+auto for_driver(auto other) {
+  return other;
 }
 
-// Both a graph's node and one device's share of a launch are described so.
+template <Purpose Why>
+KernelHandle for_driver(KernelHandle handle) {
+  auto* kernel = ours_behind<HeldKernel>(handle);
+  if (kernel == nullptr) return handle;
+  void* function = kernel->function;
+  return KernelHandle{reinterpret_cast<std::uintptr_t>(
+      function != nullptr ? function : load_or_stop(*kernel, Why))};
+}
+
+template <Purpose Why, class... Arguments>
+int with_kernel(Original<Arguments...> original, Arguments... arguments) {
+  return original(for_driver<Why>(arguments)...);
+}
+
+template <class... Arguments>
+constexpr auto kAsks = Hook<with_kernel<Purpose::kAsking, Arguments...>>::around;
+template <class... Arguments>
+constexpr auto kLaunches = Hook<with_kernel<Purpose::kLaunching, Arguments...>>::around;
+
+template <class... Rest>
+constexpr auto kLaunchesGrid = kLaunches<KernelHandle, unsigned, unsigned, unsigned, unsigned,
+                                         unsigned, unsigned, unsigned, Stream, void**, Rest...>;
+
+// Both a graph's node and one device's share of a launch are described so. A node is longer from
+// CUDA 12 on, but is then never copied: those runtimes hold none of our kernels that can load.
 struct Launch {
-  Word function;
-  std::array<Word, 6> rest;
+  KernelHandle kernel;
+  std::array<std::uintptr_t, 6> rest;
 };
 
-int with_launches(Call& call, std::size_t position, unsigned count) {
-  const auto* given = call.pointer<const Launch>(position);
-  if (given == nullptr) return call.pass_on();
+template <class Call>
+int with_launches(const Launch* given, unsigned count, Call call) {
+  const auto is_ours = [](const Launch& each) { return ours_behind<HeldKernel>(each.kernel); };
+  if (given == nullptr || std::none_of(given, given + count, is_ours)) return call(given);
   std::vector<Launch> launches(given, given + count);
-  for (Launch& each : launches) each.function = drivers_function(each.function);
-  call.words[position] = reinterpret_cast<Word>(launches.data());
-  return call.pass_on();
+  for (Launch& each : launches) each.kernel = for_driver<Purpose::kLaunching>(each.kernel);
+  return call(launches.data());
 }
 
-template <std::size_t Position>
-int with_node(Call& call) {
-  return with_launches(call, Position, 1);
+template <class... Before>
+int with_node(Original<Before..., const Launch*> original, std::type_identity_t<Before>... before,
+              const Launch* node) {
+  return with_launches(node, 1, [&](const Launch* ready) { return original(before..., ready); });
 }
 
-int launch_on_many(Call& call) {
-  return with_launches(call, 0, static_cast<unsigned>(call.words[1]));
+template <class... Before>
+constexpr int (*kWithNode)(Original<Before..., const Launch*>, Before...,
+                           const Launch*) = with_node<Before...>;
+
+int launch_on_many(Original<const Launch*, unsigned, unsigned> original, const Launch* launches,
+                   unsigned count, unsigned flags) {
+  return with_launches(launches, count,
+                       [&](const Launch* ready) { return original(ready, count, flags); });
 }
 
 // The runtime looks the node's kernel up among the handles that it was given.
-int describe_node(Call& call) {
-  must(call.pass_on());
-  Word& function = call.pointer<Launch>(1)->function;
-  if (const DeferredKernel* kernel =
-          DeferredModule::kernel_behind(reinterpret_cast<void*>(function)))
-    function = handle_of(kernel);
+int describe_node(Original<void*, Launch*> original, void* node, Launch* launch) {
+  check_driver(original(node, launch));
+  if (const HeldKernel* kernel =
+          DeferredModule::kernel_behind(reinterpret_cast<void*>(launch->kernel)))
+    launch->kernel = handle_of<KernelHandle>(kernel);
   return driver_result::kSuccess;
 }
 
-int get_kernel(Call& call) {
-  auto* module = ours_behind<DeferredModule>(call.words[1]);
-  if (module == nullptr) return call.pass_on();
-  *call.pointer<Word>(0) = handle_of(&module->kernel(call.pointer<const char>(2)));
-  return driver_result::kSuccess;
-}
-
-int get_variable(Call& call) {
-  auto* module = ours_behind<DeferredModule>(call.words[2]);
-  if (module == nullptr) return call.pass_on();
-  const PostponedCancellation postponed;
-  const auto [address, size] = module->variable(call.pointer<const char>(3));
-  if (call.words[0] != 0) *call.pointer<void*>(0) = address;
-  if (call.words[1] != 0) *call.pointer<size_t>(1) = size;
-  return driver_result::kSuccess;
-}
-
-int get_reference(Call& call) {
-  if (auto* module = ours_behind<DeferredModule>(call.words[1])) {
-    const PostponedCancellation postponed;
-    call.words[1] =
-        reinterpret_cast<Word>(module->holder_of_reference(call.pointer<const char>(2)));
+// Of a module or of a library.
+int get_kernel(Original<KernelHandle*, ModuleHandle, const char*> original, KernelHandle* kernel,
+               ModuleHandle handle, const char* name) {
+  auto* module = ours_behind<HeldModule>(handle);
+  if (module == nullptr) {
+    const int result = original(kernel, handle, name);
+    if (result != driver_result::kNotFound) return result;
+    module = module_behind_placeholder([&](const char* mark) {
+      KernelHandle found{};
+      return original(&found, handle, mark) == driver_result::kSuccess;
+    });
+    if (module == nullptr) return result;
   }
-  return call.pass_on();
+  *kernel = handle_of<KernelHandle>(&module->kernel(name));
+  return driver_result::kSuccess;
 }
 
-int unload(Call& call) {
-  const std::unique_ptr<DeferredModule> module(ours_behind<DeferredModule>(call.words[0]));
-  return module != nullptr ? driver_result::kSuccess : call.pass_on();
+int get_function_of_kernel(Original<KernelHandle*, KernelHandle> original, KernelHandle* function,
+                           KernelHandle kernel) {
+  if (ours_behind<HeldKernel>(kernel) == nullptr) return original(function, kernel);
+  *function = kernel;
+  return driver_result::kSuccess;
 }
 
-// All that the runtimes up to CUDA 11.1 call with such an argument.
-constexpr std::pair<std::string_view, Handler> kHandlers[] = {
-    {"cuModuleUnload", unload},
-    {"cuModuleGetFunction", get_kernel},
-    {"cuModuleGetGlobal_v2", get_variable},
-    {"cuModuleGetTexRef", get_reference},
-    {"cuModuleGetSurfRef", get_reference},
-    {"cuLaunchKernel", launch},
-    {"cuLaunchCooperativeKernel", with_kernel<0>},
-    {"cuLaunchCooperativeKernelMultiDevice", launch_on_many},
-    {"cuFuncGetAttribute", with_kernel<2>},
-    {"cuFuncSetAttribute", with_kernel<0>},
-    {"cuFuncSetCacheConfig", with_kernel<0>},
-    {"cuFuncSetSharedMemConfig", with_kernel<0>},
-    {"cuOccupancyMaxActiveBlocksPerMultiprocessor", with_kernel<1>},
-    {"cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags", with_kernel<1>},
-    {"cuOccupancyAvailableDynamicSMemPerBlock", with_kernel<1>},
-    {"cuGraphAddKernelNode", with_node<4>},
-    {"cuGraphKernelNodeSetParams", with_node<1>},
-    {"cuGraphExecKernelNodeSetParams", with_node<2>},
-    {"cuGraphKernelNodeGetParams", describe_node},
+int get_variable(Original<void**, size_t*, ModuleHandle, const char*> original, void** address,
+                 size_t* size, ModuleHandle handle, const char* name) {
+  auto* module = ours_behind<HeldModule>(handle);
+  if (module == nullptr) return original(address, size, handle, name);
+  const PostponedCancellation postponed;
+  const HeldModule::Memory memory = module->variable(name);
+  store(address, memory.address);
+  store(size, memory.size);
+  return driver_result::kSuccess;
+}
+
+int get_reference(Original<void**, ModuleHandle, const char*> original, void** reference,
+                  ModuleHandle handle, const char* name) {
+  if (auto* module = ours_behind<HeldModule>(handle)) {
+    const PostponedCancellation postponed;
+    handle = ModuleHandle{reinterpret_cast<std::uintptr_t>(module->holder_of_reference(name))};
+  }
+  return original(reference, handle, name);
+}
+
+int unload(Original<ModuleHandle> original, ModuleHandle handle) {
+  const std::unique_ptr<HeldModule> module(ours_behind<HeldModule>(handle));
+  return module != nullptr ? driver_result::kSuccess : original(handle);
+}
+
+int start_driver(Original<unsigned> original, unsigned flags) {
+  check_driver(original(flags));
+  place_holders_if_needed();
+  return driver_result::kSuccess;
+}
+
+// All that the runtimes call with such an argument.
+constexpr preload::HookRow kDriverRows[] = {
+    {"cuInit", Hook<start_driver>::around},
+    {"cuModuleUnload", Hook<unload>::around},
+    {"cuModuleGetFunction", Hook<get_kernel>::around},
+    {"cuLibraryGetKernel", Hook<get_kernel>::around},
+    {"cuKernelGetFunction", Hook<get_function_of_kernel>::around},
+    {"cuModuleGetGlobal", Hook<get_variable>::around},
+    {"cuModuleGetTexRef", Hook<get_reference>::around},
+    {"cuModuleGetSurfRef", Hook<get_reference>::around},
+
+    {"cuLaunchKernel", kLaunchesGrid<void**>},
+    {"cuLaunchCooperativeKernel", kLaunchesGrid<>},
+    {"cuLaunchKernelEx", kLaunches<const void*, KernelHandle, void**, void**>},
+    {"cuLaunchCooperativeKernelMultiDevice", Hook<launch_on_many>::around},
+    {"cuGraphAddKernelNode", Hook<kWithNode<void*, void*, const void*, size_t>>::around},
+    {"cuGraphKernelNodeSetParams", Hook<kWithNode<void*>>::around},
+    {"cuGraphExecKernelNodeSetParams", Hook<kWithNode<void*, void*>>::around},
+    {"cuGraphKernelNodeGetParams", Hook<describe_node>::around},
+
+    {"cuFuncLoad", kAsks<KernelHandle>},
+    {"cuFuncIsLoaded", kAsks<void*, KernelHandle>},
+    {"cuFuncGetName", kAsks<const char**, KernelHandle>},
+    {"cuKernelGetName", kAsks<const char**, KernelHandle>},
+    {"cuFuncGetModule", kAsks<void**, KernelHandle>},
+    {"cuKernelGetLibrary", kAsks<void**, KernelHandle>},
+    {"cuFuncGetParamInfo", kAsks<KernelHandle, size_t, size_t*, size_t*>},
+    {"cuKernelGetParamInfo", kAsks<KernelHandle, size_t, size_t*, size_t*>},
+    {"cuFuncGetAttribute", kAsks<int*, int, KernelHandle>},
+    {"cuKernelGetAttribute", kAsks<int*, int, KernelHandle, int>},
+    {"cuFuncSetAttribute", kAsks<KernelHandle, int, int>},
+    {"cuKernelSetAttribute", kAsks<int, int, KernelHandle, int>},
+    {"cuFuncSetCacheConfig", kAsks<KernelHandle, int>},
+    {"cuFuncSetSharedMemConfig", kAsks<KernelHandle, int>},
+    {"cuKernelSetCacheConfig", kAsks<KernelHandle, int, int>},
+    {"cuOccupancyMaxActiveBlocksPerMultiprocessor", kAsks<int*, KernelHandle, int, size_t>},
+    {"cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+     kAsks<int*, KernelHandle, int, size_t, unsigned>},
+    {"cuOccupancyAvailableDynamicSMemPerBlock", kAsks<size_t*, KernelHandle, int, int>},
+    {"cuOccupancyMaxPotentialClusterSize", kAsks<int*, KernelHandle, const void*>},
+    {"cuOccupancyMaxActiveClusters", kAsks<int*, KernelHandle, const void*>},
 };
+
+template <class Load>
+int hold_or(Load load, ModuleHandle* module, Code code) {
+  if (code == nullptr || code->magic != fat_binary::kWrapperMagic) return load();
+  std::optional<EmbeddedCode> ptx;
+  if (defers_ptx()) ptx = EmbeddedCode::needing_compilation(code, current_capability());
+  if (!ptx) {
+    const int result = load();
+    if (result != driver_result::kNoCodeForGpu || !stops_dead_kernels()) return result;
+  }
+  const HeldModule* held = ptx ? new DeferredModule(std::move(*ptx)) : new HeldModule(code);
+  *module = handle_of<ModuleHandle>(held);
+  return driver_result::kSuccess;
+}
+
+// Null if there is no core, which has been said.
+const Settings* settings_if_any() {
+  try {
+    return &preload::settings();
+  } catch (const Failure&) {
+    return nullptr;
+  }
+}
 
 }  // namespace
 
-int launch(Call& call) { return with_kernel<0>(call); }
+std::span<const preload::HookRow> driver_rows() { return kDriverRows; }
 
-int reveal_kernel(Call& call) {
-  must(call.pass_on());
-  *call.pointer<Word>(0) = drivers_function(*call.pointer<Word>(0));
+int reveal_kernel(Original<KernelHandle*, const void*> original, KernelHandle* kernel,
+                  const void* stub) {
+  check_driver(original(kernel, stub));
+  *kernel = for_driver<Purpose::kAsking>(*kernel);
   return driver_result::kSuccess;
 }
 
-Word loaded_function(Word handle) {
-  const auto* kernel = ours_behind<DeferredKernel>(handle);
-  return kernel != nullptr ? reinterpret_cast<Word>(kernel->function.load()) : handle;
+int load_or_hold(Original<ModuleHandle*, Code> original, ModuleHandle* module, Code code) {
+  return hold_or([&] { return original(module, code); }, module, code);
 }
 
-Handler handler_for(std::string_view name) {
-  // The twins for a thread's own default stream.
-  if (name.ends_with("_ptsz") || name.ends_with("_ptds")) name.remove_suffix(5);
-  const auto* found = std::find_if(std::begin(kHandlers), std::end(kHandlers),
-                                   [name](const auto& entry) { return entry.first == name; });
-  return found != std::end(kHandlers) ? found->second : nullptr;
+int load_or_hold_unless_binding(Original<ModuleHandle*, Code, void*, void*, unsigned> original,
+                                ModuleHandle* module, Code code, void* names, void* places,
+                                unsigned bindings) {
+  const auto load = [&] { return original(module, code, names, places, bindings); };
+  return bindings == 0 ? hold_or(load, module, code) : load();
 }
 
-bool is_wanted() {
-  try {
-    return !preload::settings().compiles_eagerly;
-  } catch (const Failure&) {
-    return false;  // there is no core, which has been said
-  }
+bool defers_ptx() {
+  const Settings* settings = settings_if_any();
+  return settings != nullptr && !settings->compiles_eagerly;
 }
 
-int load_or_defer(Call& call) {
-  const auto* wrapper = call.pointer<const std::uint32_t>(1);
-  if (wrapper == nullptr ||
-      std::memcmp(wrapper, &fat_binary::kWrapperMagic, sizeof(*wrapper)) != 0 || !is_wanted())
-    return call.pass_on();
-  auto code = EmbeddedCode::needing_compilation(wrapper, capability_of_context());
-  if (!code) return call.pass_on();
-  *call.pointer<Word>(0) = handle_of(new DeferredModule(std::move(*code)));
-  return driver_result::kSuccess;
+bool stops_dead_kernels() {
+  const Settings* settings = settings_if_any();
+  return settings != nullptr && !settings->allows_unfit;
 }
 
 }  // namespace cudnn_shim::jit

@@ -1,31 +1,32 @@
 // What becomes of the driver's calls that take a module or a kernel.
 #pragma once
 
-#include <string_view>
-
-#include "shim/inject/call.h"
+#include "code/fat_binary.h"
+#include "shim/driver/hook.h"
 
 namespace cudnn_shim::jit {
 
-using preload::Call;
-using preload::Handler;
-using preload::Word;
+using preload::Original;
 
-// Null for a function that needs none. A handler may throw DriverError.
-Handler handler_for(std::string_view name);
+// Each is the driver's handle, or ours.
+enum class ModuleHandle : std::uintptr_t {};
+enum class KernelHandle : std::uintptr_t {};
 
-// The handler of launches, and their short way: the driver's function behind a handle, or 0 if that
-// is still to be loaded.
-int launch(Call& call);
-Word loaded_function(Word handle);
+std::span<const preload::HookRow> driver_rows();
 
 // For the runtime's cudaGetFuncBySymbol, whose result the program takes to the driver by itself.
-int reveal_kernel(Call& call);
+int reveal_kernel(Original<KernelHandle*, const void*> original, KernelHandle* kernel,
+                  const void* stub);
 
-// For the calls that take a place for a module, and then the code that a program registered.
-int load_or_defer(Call& call);
+// For the driver's loaders of the code that a program registered.
+using Code = const fat_binary::Wrapper*;
+int load_or_hold(Original<ModuleHandle*, Code> original, ModuleHandle* module, Code code);
+int load_or_hold_unless_binding(Original<ModuleHandle*, Code, void*, void*, unsigned> original,
+                                ModuleHandle* module, Code code, void* names, void* places,
+                                unsigned bindings);
 
-// Whether the user has left compilation to us. It starts the log.
-bool is_wanted();
+// What the settings leave to us. Both start the log.
+bool defers_ptx();
+bool stops_dead_kernels();
 
 }  // namespace cudnn_shim::jit

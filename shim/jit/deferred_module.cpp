@@ -1,11 +1,8 @@
 #include "shim/jit/deferred_module.h"
 
-#include <cxxabi.h>
-
 #include <deque>
 
-#include "capability/search/process.h"
-#include "support/fork_safe_mutex.h"
+#include "support/fork_safe_lock.h"
 #include "support/log.h"
 #include "support/once.h"
 #include "symbols/cudart/absent_symbol.h"
@@ -23,10 +20,10 @@ constexpr size_t kMostTextKept = size_t{24} << 20U;
 // kernels read it, so a program that runs none of them need not compile any.
 constexpr std::string_view kNcclsTable = "ncclFuncs";
 
-// Under the ForkSafeMutex.
+// Under the ForkSafeLock.
 struct Shared {
   std::deque<ProgramPointer> recent_programs;
-  std::unordered_map<void*, DeferredKernel*> kernels_by_function;
+  std::unordered_map<void*, HeldKernel*> kernels_by_function;
 };
 
 Shared& shared() {
@@ -34,25 +31,15 @@ Shared& shared() {
   return all.get([] { return Shared(); });
 }
 
-constinit ForkSafeMutex shared_mutex;
-
 void keep_for_a_while(const ProgramPointer& program) {
   std::deque<ProgramPointer>& recent = shared().recent_programs;
-  const std::lock_guard lock(shared_mutex);
+  const ForkSafeLock lock;
   recent.push_front(program);
   size_t kept = 1;
   for (size_t bytes = program->text_size(); kept < recent.size(); ++kept) {
     if ((bytes += recent[kept]->text_size()) > kMostTextKept) break;
   }
   recent.resize(kept);
-}
-
-std::string readable(const std::string& symbol) {
-  const std::unique_ptr<char, decltype(&std::free)> plain(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  const std::string name = plain != nullptr ? plain.get() : symbol;
-  constexpr size_t kLongest = 160;
-  return name.size() <= kLongest ? name : name.substr(0, kLongest) + "...";
 }
 
 }  // namespace
@@ -68,8 +55,8 @@ class DeferredModule::Use {
       keep_for_a_while(program_);
     } catch (const ptx::NotUnderstood& reason) {
       module.is_understood_ = false;
-      log::say(log::Level::kInfo, "a module of ", file_containing(module.code_.wrapper()),
-               " is compiled whole, because ", reason.what());
+      log::say(log::Level::kInfo, "a module of ", module.file(), " is compiled whole, because ",
+               reason.what());
     }
   }
 
@@ -78,39 +65,33 @@ class DeferredModule::Use {
 
  private:
   InContext in_context_;
+  OutsideCapture outside_capture_;
   std::lock_guard<std::mutex> lock_;
   ProgramPointer program_;
 };
 
 DeferredModule::DeferredModule(EmbeddedCode code)
-    : code_(std::move(code)), context_(current_context()) {
+    : HeldModule(code.wrapper()), code_(std::move(code)), context_(current_context()) {
   shared();  // so that the destructor allocates nothing
 }
 
 // The code itself may be gone, with the plug-in that held it.
-// NOLINTNEXTLINE(bugprone-exception-escape): the driver was found before anything was loaded
+// NOLINTNEXTLINE(bugprone-exception-escape): what is shared was made in the constructor
 DeferredModule::~DeferredModule() {
   {
-    const std::lock_guard lock(shared_mutex);
+    const ForkSafeLock lock;
     for (const auto& [name, kernel] : kernels_) shared().kernels_by_function.erase(kernel.function);
   }
-  for (void* module : modules_) driver().cuModuleUnload(module);
-  for (const auto& [symbol, memory] : moved_) driver().cuMemFree_v2(memory);
+  for (void* module : modules_) loaded_driver().cuModuleUnload(module);
+  for (const auto& [symbol, memory] : moved_) loaded_driver().cuMemFree_v2(memory);
 }
 
-DeferredKernel& DeferredModule::kernel(const char* name) {
-  const std::lock_guard lock(mutex_);
-  auto& [own_name, kernel] = *kernels_.try_emplace(name, *this).first;
-  kernel.name = own_name.c_str();
-  return kernel;
-}
-
-void* DeferredModule::load(DeferredKernel& kernel) {
+void* DeferredModule::load(HeldKernel& kernel) {
   const Use use(*this);
   void* function = nullptr;
-  must(driver().cuModuleGetFunction(&function, holder_of(use.program(), kernel.name, Kind::kKernel),
-                                    kernel.name));
-  const std::lock_guard lock(shared_mutex);
+  check_driver(loaded_driver().cuModuleGetFunction(
+      &function, holder_of(use.program(), kernel.name, Kind::kKernel), kernel.name));
+  const ForkSafeLock lock;
   shared().kernels_by_function[function] = &kernel;
   return kernel.function = function;
 }
@@ -125,8 +106,8 @@ DeferredModule::Memory DeferredModule::variable(const char* name) {
     return {memory_of(*program, *symbol), contents->size};
   }
   Memory memory;
-  must(driver().cuModuleGetGlobal_v2(&memory.address, &memory.size,
-                                     holder_of(program, name, Kind::kVariable), name));
+  check_driver(loaded_driver().cuModuleGetGlobal_v2(
+      &memory.address, &memory.size, holder_of(program, name, Kind::kVariable), name));
   return memory;
 }
 
@@ -177,11 +158,11 @@ void* DeferredModule::load_piece(const ptx::Program& program, const ptx::Piece& 
   for (const ptx::SymbolId variable : piece.moved) {
     const void* memory = memory_of(program, variable);
     Memory holder;
-    const int result = driver().cuModuleGetGlobal_v2(
+    const int result = loaded_driver().cuModuleGetGlobal_v2(
         &holder.address, &holder.size, module, ptx::Program::address_holder(variable).c_str());
     // The linker drops what only dead code uses.
     if (result == driver_result::kNotFound) continue;
-    must(result);
+    check_driver(result);
     fill_memory(holder.address, sizeof(memory),
                 {reinterpret_cast<const char*>(&memory), sizeof(memory)});
   }
@@ -190,16 +171,15 @@ void* DeferredModule::load_piece(const ptx::Program& program, const ptx::Piece& 
 
 void* DeferredModule::load_and_keep(const fat_binary::Wrapper* wrapper, const std::string& what) {
   modules_.reserve(modules_.size() + 1);
-  return modules_.emplace_back(
-      load_module(wrapper, concat(what, " in ", file_containing(code_.wrapper()).filename())));
+  return modules_.emplace_back(load_module(wrapper, concat(what, " in ", file().filename())));
 }
 
 void* DeferredModule::memory_of(const ptx::Program& program, ptx::SymbolId variable) {
   if (const auto known = moved_.find(variable); known != moved_.end()) return known->second;
   const ptx::Contents& contents = *program.moved_contents(variable);
   void* memory = nullptr;
-  must(driver().cuMemAlloc_v2(&memory, contents.size));
-  std::unique_ptr<void, int (*)(void*)> owner(memory, driver().cuMemFree_v2);
+  check_driver(loaded_driver().cuMemAlloc_v2(&memory, contents.size));
+  std::unique_ptr<void, int (*)(void*)> owner(memory, loaded_driver().cuMemFree_v2);
   fill_memory(memory, contents.size, contents.first_bytes);
   moved_[variable] = memory;
   return owner.release();
@@ -212,15 +192,15 @@ void DeferredModule::fill_addresses(const ptx::Program& program, ptx::SymbolId p
     if (contents == nullptr || !contents->holds_addresses || program.piece_of(variable) != piece)
       continue;
     Memory original;
-    must(driver().cuModuleGetGlobal_v2(&original.address, &original.size, module,
-                                       program.name_of(variable).c_str()));
+    check_driver(loaded_driver().cuModuleGetGlobal_v2(&original.address, &original.size, module,
+                                                      program.name_of(variable).c_str()));
     copy_memory(memory_of(program, variable), original.address, contents->size);
   }
 }
 
-DeferredKernel* DeferredModule::kernel_behind(void* function) {
+HeldKernel* DeferredModule::kernel_behind(void* function) {
   const auto& kernels = shared().kernels_by_function;
-  const std::lock_guard lock(shared_mutex);
+  const ForkSafeLock lock;
   const auto found = kernels.find(function);
   return found != kernels.end() ? found->second : nullptr;
 }

@@ -1,50 +1,30 @@
-// A module that the runtime believes to be loaded, and of which we load what is used.
+// A module of PTX, of which we load what is used.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
-#include <unordered_map>
 
-#include "shim/jit/embedded_code.h"
+#include "code/embedded_code.h"
+#include "code/ptx/program.h"
 #include "shim/jit/gpu.h"
-#include "shim/jit/ptx/program.h"
+#include "shim/jit/held_module.h"
 
 namespace cudnn_shim::jit {
 
-class DeferredModule;
-
-struct DeferredKernel {
-  explicit DeferredKernel(DeferredModule& owner) : module(owner) {}
-
-  DeferredModule& module;
-  const char* name = nullptr;
-  std::atomic<void*> function{nullptr};  // the driver's, once it is loaded
-};
-
 // It belongs to the context that is current when it is made. Everything here throws DriverError.
-class DeferredModule {
+class DeferredModule final : public HeldModule {
  public:
   explicit DeferredModule(EmbeddedCode code);
   DeferredModule(const DeferredModule&) = delete;
   DeferredModule& operator=(const DeferredModule&) = delete;
-  ~DeferredModule();
+  ~DeferredModule() override;
 
-  // It loads nothing, and does not know yet whether there is such a kernel.
-  DeferredKernel& kernel(const char* name);
-  void* load(DeferredKernel& kernel);
-
-  struct Memory {
-    void* address = nullptr;
-    size_t size = 0;
-  };
-  Memory variable(const char* name);
-  // The driver's module that has this texture or surface.
-  void* holder_of_reference(const char* name);
+  void* load(HeldKernel& kernel) override;
+  Memory variable(const char* name) override;
+  void* holder_of_reference(const char* name) override;
 
   // Null unless the driver's function is that of a deferred kernel.
-  static DeferredKernel* kernel_behind(void* function);
+  static HeldKernel* kernel_behind(void* function);
 
  private:
   class Use;
@@ -59,10 +39,8 @@ class DeferredModule {
   const EmbeddedCode code_;
   const Context context_;
 
-  std::mutex mutex_;
   std::weak_ptr<const ptx::Program> program_;
   bool is_understood_ = true;
-  std::unordered_map<std::string, DeferredKernel> kernels_;
   std::map<ptx::SymbolId, void*> pieces_;
   std::map<ptx::SymbolId, void*> moved_;
   void* whole_ = nullptr;

@@ -135,8 +135,9 @@ int fill_with_nan(Call& call, int m, int n, Matrix b, int size) {
   const int runs = b.stride == m ? 1 : n;
   for (void* matrix : addresses_in(b.data, size)) {
     for (int run = 0; run < runs; ++run)
-      check_driver(driver().cuMemsetD8Async(from_column(call, run, {matrix, b.stride}).data, kOfNan,
-                                            call.bytes(m, n) / runs, nullptr));
+      check_driver(
+          driver_with_context().cuMemsetD8Async(from_column(call, run, {matrix, b.stride}).data,
+                                                kOfNan, call.bytes(m, n) / runs, nullptr));
   }
   return 0;
 }

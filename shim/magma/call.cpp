@@ -2,65 +2,34 @@
 
 #include <list>
 #include <map>
-#include <mutex>
 
-#include "capability/search/loading.h"
 #include "capability/search/process.h"
 #include "shim/core/marker.h"
-#include "support/fork_safe_mutex.h"
+#include "support/fork_safe_lock.h"
 #include "support/once.h"
 #include "support/text.h"
 
 namespace cudnn_shim::magma {
 namespace {
 
-constinit Once<const Driver> the_driver;
-constinit ForkSafeMutex handles_mutex;
-
 OpenedLibrary open_generation(Generation generation) {
   const Path folder = file_containing(&cudnn_shim_marker).parent_path();
   return {generation, {folder / generation.folder() / generation.soname()}};
 }
 
-// A device reset keeps a context's address, and gives it a new number.
-std::pair<Context, uint64_t> current_context() {
-  std::pair<Context, uint64_t> identity;
-  check_driver(driver().cuCtxGetCurrent(&identity.first));
-  driver().cuCtxGetId(identity.first, &identity.second);
-  return identity;
-}
-
 }  // namespace
 
-void check_driver(int result) {
-  if (result != driver_result::kSuccess)
-    throw Failure(result == driver_result::kOutOfMemory ? Fault::kOutOfMemory : Fault::kGpuFailed);
-}
+void wait_for_work() { check_driver(driver_with_context().cuStreamSynchronize(nullptr)); }
 
-const Driver& driver() {
-  const Driver& found =
-      the_driver.get([] { return Driver(load_library(kDriverSoname, RTLD_NOW)); });
-  // A new thread has no context until the CUDA runtime gives it that of device 0. Do the same.
-  Context context = nullptr;
-  if (found.cuCtxGetCurrent(&context) != driver_result::kSuccess || context == nullptr) {
-    check_driver(found.cuInit(0));
-    check_driver(found.cuDevicePrimaryCtxRetain(&context, 0));
-    check_driver(found.cuCtxSetCurrent(context));
-  }
-  return found;
-}
-
-void wait_for_work() { check_driver(driver().cuStreamSynchronize(nullptr)); }
-
-void FreeOnGpu::operator()(void* memory) const { the_driver.peek()->cuMemFree_v2(memory); }
+void FreeOnGpu::operator()(void* memory) const { loaded_driver().cuMemFree_v2(memory); }
 
 void copy_bytes(void* to, const void* from, size_t bytes) {
-  if (bytes > 0) check_driver(driver().cuMemcpy(to, from, bytes));
+  if (bytes > 0) check_driver(driver_with_context().cuMemcpy(to, from, bytes));
 }
 
 GpuMemory allocate_bytes(size_t bytes) {
   void* memory = nullptr;
-  check_driver(driver().cuMemAlloc_v2(&memory, std::max<size_t>(bytes, 1)));
+  check_driver(driver_with_context().cuMemAlloc_v2(&memory, std::max<size_t>(bytes, 1)));
   return GpuMemory(memory);
 }
 
@@ -97,7 +66,7 @@ int code_of(Triangle triangle) {
 
 // They take long to make, so they are kept, and lent to one call at a time.
 struct Call::Handles {
-  std::pair<Context, uint64_t> context;
+  uint64_t context;
   bool is_lent = false;
   cublas::Handle blas = nullptr;
   cusolver::Dense solver = nullptr;
@@ -105,11 +74,11 @@ struct Call::Handles {
 };
 
 Call::Call(Precision precision) : precision_(precision) {
-  check_driver(driver().cuCtxSynchronize());
+  check_driver(driver_with_context().cuCtxSynchronize());
   static constinit Once<std::list<Handles>> kept;
   std::list<Handles>& all = kept.get([] { return std::list<Handles>(); });
-  const auto context = current_context();
-  const std::lock_guard lock(handles_mutex);
+  const uint64_t context = current_context_id();
+  const ForkSafeLock lock;
   const auto idle = std::find_if(all.begin(), all.end(), [&context](const Handles& handles) {
     return handles.context == context && !handles.is_lent;
   });
@@ -118,7 +87,7 @@ Call::Call(Precision precision) : precision_(precision) {
 }
 
 Call::~Call() {
-  const std::lock_guard lock(handles_mutex);
+  const ForkSafeLock lock;
   handles_->is_lent = false;
 }
 
@@ -162,12 +131,12 @@ void* Call::kernel(const char* ptx, const char* name) {
   void*& function = handles_->kernels[name];
   if (function != nullptr) return function;
   void* module = nullptr;
-  if (const int result = driver().cuModuleLoadData(&module, ptx); result != 0) {
+  if (const int result = driver_with_context().cuModuleLoadData(&module, ptx); result != 0) {
     throw std::runtime_error(concat("the driver cannot compile a kernel (error ", result,
                                     "); check that CUDA_DISABLE_PTX_JIT is not set"));
   }
-  const int found = the_driver.peek()->cuModuleGetFunction(&function, module, name);
-  if (found != driver_result::kSuccess) the_driver.peek()->cuModuleUnload(module);
+  const int found = loaded_driver().cuModuleGetFunction(&function, module, name);
+  if (found != driver_result::kSuccess) loaded_driver().cuModuleUnload(module);
   check_driver(found);
   return function;
 }

@@ -9,7 +9,7 @@
 
 #include "generated/cublas/client.h"
 #include "generated/cusolver/client.h"
-#include "shim/core/failure.h"
+#include "shim/gpu/driver.h"
 #include "symbols/magma/types.h"
 
 namespace cudnn_shim::magma {
@@ -30,10 +30,6 @@ struct FreeOnGpu {
   void operator()(void* memory) const;
 };
 using GpuMemory = std::unique_ptr<void, FreeOnGpu>;
-
-void check_driver(int result);
-// With a context current.
-const Driver& driver();
 
 // Waits for the default stream.
 void wait_for_work();

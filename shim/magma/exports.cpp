@@ -177,7 +177,7 @@ using Text = const char*;
 template <class Request>
 bool has_succeeded(Request request) {
   try {
-    return request(driver()) == driver_result::kSuccess;
+    return request(driver_with_context()) == driver_result::kSuccess;
   } catch (const std::exception&) {
     return false;
   }

@@ -1,7 +1,7 @@
 #include "shim/magma/outcome.h"
 
-#include "shim/inject/common.h"
-#include "shim/inject/last_words.h"
+#include "shim/core/front/hook_settings.h"
+#include "shim/core/front/last_words.h"
 #include "shim/magma/call.h"
 #include "support/log.h"
 

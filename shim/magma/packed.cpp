@@ -72,8 +72,8 @@ void Packed::move(Matrix batch, bool is_inward) const {
                           batch.stride * element_words_,
                           is_inward ? 1U : 0U};
   void* list[] = {arguments};
-  check_driver(driver().cuLaunchKernel(kernel_, words_ / kThreads + 1, 1, 1, kThreads, 1, 1, 0,
-                                       nullptr, list, nullptr));
+  check_driver(driver_with_context().cuLaunchKernel(kernel_, words_ / kThreads + 1, 1, 1, kThreads,
+                                                    1, 1, 0, nullptr, list, nullptr));
 }
 
 // A diagonal is a matrix of one row, whose columns lie one element further apart.

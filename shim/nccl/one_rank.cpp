@@ -4,21 +4,12 @@
 #include <utility>
 #include <vector>
 
-#include "capability/search/loading.h"
-#include "shim/core/failure.h"
-#include "shim/inject/common.h"
+#include "shim/core/front/hook_settings.h"
+#include "shim/gpu/driver.h"
 #include "support/log.h"
-#include "support/once.h"
 
 namespace cudnn_shim::nccl {
 namespace {
-
-const Driver& driver() {
-  static constinit Once<const Driver> the_driver;
-  return the_driver.get([] { return Driver(load_library(kDriverSoname, RTLD_NOW)); });
-}
-
-void expect_success(int result) { require(result == driver_result::kSuccess, Fault::kGpuFailed); }
 
 struct Group {
   int depth = 0;
@@ -40,30 +31,17 @@ Group& group_for_message() {
 }  // namespace
 
 Communicator Communicator::on_current_device() {
-  Context context = nullptr;
-  if (driver().cuCtxGetCurrent(&context) != driver_result::kSuccess || context == nullptr)
-    return on_device(0);
-  int device = 0;
-  expect_success(driver().cuCtxGetDevice(&device));
-  return {context, device};
+  Context context = current_context();
+  return context != nullptr ? Communicator{context, current_device()} : on_device(0);
 }
 
-// The runtime shares that context, and keeps it for good as well.
-Communicator Communicator::on_device(int device) {
-  Context context = nullptr;
-  expect_success(driver().cuInit(0));
-  expect_success(driver().cuDevicePrimaryCtxRetain(&context, device));
-  return {context, device};
-}
+Communicator Communicator::on_device(int device) { return {primary_context(device), device}; }
 
 void Communicator::copy(void* to, const void* from, size_t bytes, Stream stream) const {
   if (to == from || bytes == 0) return;
   require(to != nullptr && from != nullptr);
-  expect_success(driver().cuCtxPushCurrent_v2(context_));
-  const int result = driver().cuMemcpyDtoDAsync_v2(to, from, bytes, stream);
-  Context popped = nullptr;
-  driver().cuCtxPopCurrent_v2(&popped);
-  expect_success(result);
+  const InContext in_context(context_);
+  check_driver(loaded_driver().cuMemcpyDtoDAsync_v2(to, from, bytes, stream));
 }
 
 void start_group() {

@@ -5,38 +5,39 @@
 #include <algorithm>
 #include <charconv>
 #include <list>
-#include <mutex>
 #include <set>
 
 #include "capability/gpu/gpu_traits.h"
-#include "shim/inject/definitions.h"
+#include "shim/driver/definitions.h"
 #include "shim/nvrtc/scheduling.h"
-#include "support/fork_safe_mutex.h"
+#include "support/fork_safe_lock.h"
 #include "support/once.h"
 #include "support/text.h"
 
 namespace cudnn_shim::nvrtc {
 namespace {
 
-using preload::Call;
-using preload::Word;
+using preload::LibraryHook;
+using preload::Original;
 
-constexpr int kOutOfMemory = 1;
+using Program = void*;
+using Compiler = Original<Program, int, const char* const*>;
+
 constexpr int kInternalError = 11;
 constexpr int kPascal = 61;
 
 // Another function of the same NVRTC, since a process may hold several.
 template <class... Arguments>
-auto sibling(const Call& call, const char* name) {
-  void* found = preload::definition_seen_from(file_containing(call.real), name);
+auto sibling(const void* function, const char* name) {
+  void* found = preload::definition_seen_from(file_containing(function), name);
   dlerror();  // the host must not read our failure as its own
   return reinterpret_cast<int (*)(Arguments...)>(found);
 }
 
 // As in compute_86. Before CUDA 11.2 it cannot be asked. 0 if it knows none that early.
-int newest_known_up_to(int wanted, const Call& call) {
-  const auto count_of = sibling<int*>(call, "nvrtcGetNumSupportedArchs");
-  const auto list = sibling<int*>(call, "nvrtcGetSupportedArchs");
+int newest_known_up_to(int wanted, Compiler compiler) {
+  const auto count_of = sibling<int*>(compiler.address, "nvrtcGetNumSupportedArchs");
+  const auto list = sibling<int*>(compiler.address, "nvrtcGetSupportedArchs");
   if (int count = 0; count_of != nullptr && list != nullptr && count_of(&count) == 0) {
     std::vector<int> known(static_cast<std::size_t>(count));
     list(known.data());
@@ -44,7 +45,7 @@ int newest_known_up_to(int wanted, const Call& call) {
     return known.empty() ? 0 : *std::max_element(known.begin(), known.end());
   }
   Version toolkit;
-  if (const auto version = sibling<int*, int*>(call, "nvrtcVersion"))
+  if (const auto version = sibling<int*, int*>(compiler.address, "nvrtcVersion"))
     version(&toolkit.major, &toolkit.minor);
   const Version newest = newest_target_of(toolkit).value_or(Version());
   return std::min(wanted, newest.major * 10 + newest.minor);
@@ -53,25 +54,23 @@ int newest_known_up_to(int wanted, const Call& call) {
 // Whether the program asked for machine code, and got PTX.
 class Substituted {
  public:
-  static void set(Word program, bool is_so) {
-    std::set<Word>& all = programs();
-    const std::lock_guard lock(mutex_);
+  static void set(Program program, bool is_so) {
+    std::set<Program>& all = programs();
+    const ForkSafeLock lock;
     is_so ? static_cast<void>(all.insert(program)) : static_cast<void>(all.erase(program));
   }
 
-  static bool is(Word program) {
-    const std::set<Word>& all = programs();
-    const std::lock_guard lock(mutex_);
+  static bool is(Program program) {
+    const std::set<Program>& all = programs();
+    const ForkSafeLock lock;
     return all.contains(program);
   }
 
  private:
-  static std::set<Word>& programs() {
-    static constinit Once<std::set<Word>> all;
-    return all.get([] { return std::set<Word>(); });
+  static std::set<Program>& programs() {
+    static constinit Once<std::set<Program>> all;
+    return all.get([] { return std::set<Program>(); });
   }
-
-  static constinit inline ForkSafeMutex mutex_;
 };
 
 // Where the architecture's name starts, in "-arch=sm_90" and its other spellings.
@@ -108,103 +107,98 @@ std::vector<Request> requests_in(const std::vector<const char*>& options) {
   return requests;
 }
 
-int compile_for(int target, Call call, std::vector<const char*> options) {
+int compile_for(int target, Compiler compiler, Program program, std::vector<const char*> options) {
   std::list<std::string> lowered;
   for (const Request& request : requests_in(options))
     options[request.position] =
         lowered.emplace_back(concat(request.flag, "compute_", target)).c_str();
-  call.words[2] = reinterpret_cast<Word>(options.data());
-  return call.pass_on();
+  return compiler(program, static_cast<int>(options.size()), options.data());
 }
 
-std::string ptx_of(const Call& call) {
-  const auto size_of = sibling<Word, std::size_t*>(call, "nvrtcGetPTXSize");
-  const auto get = sibling<Word, char*>(call, "nvrtcGetPTX");
+std::string ptx_of(Compiler compiler, Program program) {
+  const auto size_of = sibling<Program, std::size_t*>(compiler.address, "nvrtcGetPTXSize");
+  const auto get = sibling<Program, char*>(compiler.address, "nvrtcGetPTX");
   std::size_t size = 0;
-  if (size_of == nullptr || get == nullptr || size_of(call.words[0], &size) != 0 || size == 0)
-    return {};
+  if (size_of == nullptr || get == nullptr || size_of(program, &size) != 0 || size == 0) return {};
   std::string ptx(size, '\0');
-  get(call.words[0], ptx.data());
+  get(program, ptx.data());
   ptx.pop_back();
   return ptx;
 }
 
 // A program keeps the code, the log and the lowered names of its last compilation only.
-int compile_lowered(int newest, const Call& call, const std::vector<const char*>& options) {
-  const int status = compile_for(newest, call, options);
-  const int pascal = newest_known_up_to(std::min(newest, kPascal), call);
+int compile_lowered(int newest, Compiler compiler, Program program,
+                    const std::vector<const char*>& options) {
+  const int status = compile_for(newest, compiler, program, options);
+  const int pascal = newest_known_up_to(std::min(newest, kPascal), compiler);
   if (pascal == 0 || pascal == newest) return status;
-  const std::string for_newest = ptx_of(call);
-  const bool keeps_pascal = compile_for(pascal, call, options) == 0 &&
-                            (status != 0 || should_run_in_step(ptx_of(call), for_newest));
-  return keeps_pascal ? 0 : compile_for(newest, call, options);
+  const std::string for_newest = ptx_of(compiler, program);
+  const bool keeps_pascal =
+      compile_for(pascal, compiler, program, options) == 0 &&
+      (status != 0 || should_run_in_step(ptx_of(compiler, program), for_newest));
+  return keeps_pascal ? 0 : compile_for(newest, compiler, program, options);
 }
 
-int compile(Call& call) {
-  Substituted::set(call.words[0], false);
-  const auto* given = call.pointer<const char* const>(2);
-  const int count = static_cast<int>(call.words[1]);
-  if (given == nullptr || count <= 0) return call.pass_on();
+int compile(Compiler compiler, Program program, int count, const char* const* given) {
+  Substituted::set(program, false);
+  if (given == nullptr || count <= 0) return compiler(program, count, given);
   const std::vector<const char*> options(given, given + count);
   const std::vector<Request> requests = requests_in(options);
-  if (requests.empty()) return call.pass_on();
+  if (requests.empty()) return compiler(program, count, given);
   const Request& request = requests.back();
-  const int newest = newest_known_up_to(request.architecture, call);
-  if (newest == 0 || newest == request.architecture) return call.pass_on();
-  Substituted::set(call.words[0], request.wants_machine_code);
-  return compile_lowered(newest, call, options);
+  const int newest = newest_known_up_to(request.architecture, compiler);
+  if (newest == 0 || newest == request.architecture) return compiler(program, count, given);
+  Substituted::set(program, request.wants_machine_code);
+  return compile_lowered(newest, compiler, program, options);
 }
 
 // The driver's loaders take PTX wherever they take machine code.
-int pass_on_or_to(const char* instead, Call& call) {
-  if (Substituted::is(call.words[0])) call.real = reinterpret_cast<void*>(sibling(call, instead));
-  return call.real != nullptr ? call.pass_on() : kInternalError;
+template <class Result>
+int get_code(Original<Program, Result*> original, Program program, Result* result) {
+  if (!Substituted::is(program)) return original(program, result);
+  const auto instead = sibling<Program, Result*>(
+      original.address, std::is_same_v<Result, char> ? "nvrtcGetPTX" : "nvrtcGetPTXSize");
+  return instead != nullptr ? instead(program, result) : kInternalError;
 }
 
-int get_code_size(Call& call) { return pass_on_or_to("nvrtcGetPTXSize", call); }
-int get_code(Call& call) { return pass_on_or_to("nvrtcGetPTX", call); }
-
-int destroy(Call& call) {
-  if (const Word* program = call.pointer<Word>(0)) Substituted::set(*program, false);
-  return call.pass_on();
+int destroy(Original<Program*> original, Program* program) {
+  if (program != nullptr) Substituted::set(*program, false);
+  return original(program);
 }
 
-template <class... Arguments>
-int handle_linked(const char* name, const void* caller, Arguments... arguments) {
-  Call call{preload::linked_definition(name, caller), {arguments...}};
-  try {
-    return call.real != nullptr ? handler_for(name)(call) : kInternalError;
-  } catch (const std::exception&) {
-    return kOutOfMemory;
-  }
+constexpr preload::HookRow kNvrtcRows[] = {
+    {"nvrtcCompileProgram", LibraryHook<compile>::around},
+    {"nvrtcGetCUBINSize", LibraryHook<get_code<std::size_t>>::around},
+    {"nvrtcGetCUBIN", LibraryHook<get_code<char>>::around},
+    {"nvrtcDestroyProgram", LibraryHook<destroy>::around},
+};
+
+template <auto Handler, class... Arguments>
+int call_linked(const char* name, const void* caller, Arguments... arguments) {
+  return LibraryHook<Handler>::call(preload::linked_definition(name, caller), caller, arguments...);
 }
 
 }  // namespace
 
-preload::Handler handler_for(std::string_view name) {
-  if (name == "nvrtcCompileProgram") return compile;
-  if (name == "nvrtcGetCUBINSize") return get_code_size;
-  if (name == "nvrtcGetCUBIN") return get_code;
-  return name == "nvrtcDestroyProgram" ? destroy : nullptr;
-}
+std::span<const preload::HookRow> hook_rows() { return kNvrtcRows; }
 
 #pragma GCC visibility push(default)
 extern "C" {
 
-int nvrtcCompileProgram(Word program, Word count, Word options) {
-  return handle_linked(__func__, __builtin_return_address(0), program, count, options);
+int nvrtcCompileProgram(Program program, int count, const char* const* options) {
+  return call_linked<compile>(__func__, __builtin_return_address(0), program, count, options);
 }
 
-int nvrtcGetCUBINSize(Word program, Word size) {
-  return handle_linked(__func__, __builtin_return_address(0), program, size);
+int nvrtcGetCUBINSize(Program program, std::size_t* size) {
+  return call_linked<get_code<std::size_t>>(__func__, __builtin_return_address(0), program, size);
 }
 
-int nvrtcGetCUBIN(Word program, Word code) {
-  return handle_linked(__func__, __builtin_return_address(0), program, code);
+int nvrtcGetCUBIN(Program program, char* code) {
+  return call_linked<get_code<char>>(__func__, __builtin_return_address(0), program, code);
 }
 
-int nvrtcDestroyProgram(Word program) {
-  return handle_linked(__func__, __builtin_return_address(0), program);
+int nvrtcDestroyProgram(Program* program) {
+  return call_linked<destroy>(__func__, __builtin_return_address(0), program);
 }
 }
 #pragma GCC visibility pop

@@ -2,13 +2,10 @@
 // knows instead, and the driver compiles the resulting PTX for the GPU.
 #pragma once
 
-#include <string_view>
-
-#include "shim/inject/call.h"
+#include "shim/driver/hook.h"
 
 namespace cudnn_shim::nvrtc {
 
-// Null for a function that needs none.
-preload::Handler handler_for(std::string_view name);
+std::span<const preload::HookRow> hook_rows();
 
 }  // namespace cudnn_shim::nvrtc

@@ -88,7 +88,7 @@ class Bundler {
     const bool has_flags = edits_agree_with_flags(root, request);
     if (!was_interrupted(folder_, *earlier)) {
       // Whatever is wrong with the request shows here, while the earlier bundle is still in place.
-      const Plan lacking = plan_bundle(root, request, {.is_in_place = true}, machine);
+      const BundlePlan lacking = plan_bundle(root, request, {.is_in_place = true}, machine);
       if (has_flags && is_current(folder_, *earlier, lacking.manifest))
         return judged(machine, "The folder is bundled already, so nothing was changed");
       if (!options_.dry_run) check_access_for_renewal(*earlier, lacking);
@@ -106,7 +106,7 @@ class Bundler {
     return trace;
   }
 
-  void check_access_for_renewal(const Manifest& earlier, const Plan& lacking) const {
+  void check_access_for_renewal(const Manifest& earlier, const BundlePlan& lacking) const {
     for (const Manifest::File& file : earlier.files) {
       if (!file.original.empty() && is_plain_file(folder_.root() / file.original))
         check_access(folder_, file.path, Access::required_of(folder_.root() / file.original));
@@ -137,7 +137,7 @@ class Bundler {
   }
 
   Result make(const Request& request, const Remains& remains, const Machine& machine) {
-    const Plan plan = plan_bundle(folder_.root(), request, remains, machine);
+    const BundlePlan plan = plan_bundle(folder_.root(), request, remains, machine);
     for (const std::string& note : plan.notes) report_["notes"].push_back(note);
     std::set<Path> staying;
     for (std::size_t i = 0; i < plan.writings.size(); ++i) {
@@ -199,6 +199,12 @@ class Bundler {
                                               fetch_line(survey, invocation_, options_.imagined)
                                         : "")};
       }
+    }
+    for (const Finding& finding : diagnosis.findings) {
+      if (finding.severity == Finding::Severity::kInPart)
+        report_["notes"].push_back("This part will still fail: " + finding.message);
+      if (finding.severity == Finding::Severity::kCannotTell)
+        report_["notes"].push_back("This is not known: " + finding.message);
     }
     if (machine.gpus.empty())
       report_["notes"].push_back(

@@ -101,7 +101,7 @@ void check_access(const ConfinedFolder& folder, const Path& path, const Access& 
   refuse_if_lacking(folder.root() / path, access, lacking);
 }
 
-void apply(const ConfinedFolder& folder, const Plan& plan) {
+void apply(const ConfinedFolder& folder, const BundlePlan& plan) {
   const Manifest& manifest = plan.manifest;
   const Access own = access_for_folder(folder.root(), kBundleFolder);
   const std::string text = manifest.text();

@@ -14,7 +14,7 @@
 
 namespace cudnn_shim::shimcheck {
 
-struct Plan {
+struct BundlePlan {
   struct Writing {
     Content content;
     Access access;
@@ -63,7 +63,7 @@ std::string write_whole(const ConfinedFolder& folder, const Path& path, const Co
 void check_access(const ConfinedFolder& folder, const Path& path, const Access& access);
 
 // The same holds here, before any file of the application's has been touched.
-void apply(const ConfinedFolder& folder, const Plan& plan);
+void apply(const ConfinedFolder& folder, const BundlePlan& plan);
 
 // A backend's files are of use only together, so this completes a set that was being put in place.
 void finish_backends(const ConfinedFolder& folder, const Manifest& manifest);

@@ -40,7 +40,7 @@ class Draft {
   const std::set<Path>& settings_folders() const { return settings_folders_; }
 
   void note(std::string text) { plan_.notes.push_back(std::move(text)); }
-  Plan finish() { return std::move(plan_); }
+  BundlePlan finish() { return std::move(plan_); }
 
  private:
   bool needs_label(const Path& path, const Path& source) const;
@@ -49,7 +49,7 @@ class Draft {
 
   Path root_;
   Remains remains_;
-  Plan plan_;
+  BundlePlan plan_;
   std::set<Path> settings_folders_;
   std::set<Path> backend_folders_;
 };

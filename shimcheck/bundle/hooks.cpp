@@ -58,10 +58,8 @@ class Linker {
       hooks.insert(kOpenLibrary);
     }
     if (!diagnosis.found_elsewhere.empty()) hooks.insert(kOpenLibrary);
-    // It is cheap, and a package that is installed later may need it.
-    const bool has_python = std::any_of(programs.begin(), programs.end(), is_python);
     if ((diagnosis.has_deferred_ptx && !settings.compiles_eagerly) || diagnosis.has_old_nvrtc ||
-        (has_python && !wiring_.served.empty()))
+        (diagnosis.has_dead_kernels && !programs.empty()))
       hooks.insert(kJitLibrary);
     std::string variables;
     for (const auto& [variable, value] : settings.for_this_program) {

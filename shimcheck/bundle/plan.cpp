@@ -24,12 +24,12 @@ Environment with_own_backends(const Path& root, const Request& request) {
 
 }  // namespace
 
-Plan plan_bundle(const Path& root, const Request& request, const Remains& remains,
-                 const Machine& machine) {
+BundlePlan plan_bundle(const Path& root, const Request& request, const Remains& remains,
+                       const Machine& machine) {
   if (!request.earlier || request.asked.programs != request.earlier->programs)
     check_named_programs(root, request.asked.programs);
   const Survey survey({root, {root}, {}}, with_own_backends(root, request),
-                      Survey::InnerBundles::kSkip);
+                      Survey::Reach::kChangeable);
   const Diagnosis diagnosis = diagnose(survey, machine);
   Draft draft(root, request.asked, remains);
   for (const Finding& finding : diagnosis.findings) {

@@ -7,7 +7,7 @@
 namespace cudnn_shim::shimcheck {
 
 // Throws UsageError.
-Plan plan_bundle(const Path& root, const Request& request, const Remains& remains,
-                 const Machine& machine);
+BundlePlan plan_bundle(const Path& root, const Request& request, const Remains& remains,
+                       const Machine& machine);
 
 }  // namespace cudnn_shim::shimcheck

@@ -4,6 +4,7 @@
 #include "capability/startup/judge.h"
 #include "shimcheck/bundle/planning.h"
 #include "shimcheck/bundle/programs.h"
+#include "shimcheck/programs.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -15,7 +16,7 @@ class ShimPlacer {
   explicit ShimPlacer(const Planning& planning)
       : root_(planning.draft.root()),
         survey_(planning.survey),
-        diagnosis_(planning.diagnosis),
+        planned_(planning.diagnosis.plan.shims()),
         request_(planning.request.asked),
         draft_(planning.draft),
         search_(survey_.process()) {}
@@ -35,6 +36,7 @@ class ShimPlacer {
       wiring_.for_all_programs.insert(shim_file(generation));
     }
     serve_static_copies();
+    guard_interpreter();
     return std::move(wiring_);
   }
 
@@ -46,8 +48,8 @@ class ShimPlacer {
         return asked;
     }
     if (!use.generation.has_shim()) return std::nullopt;
-    const bool is_wanted =
-        use.generation.is_always_replaced() || diagnosis_.failing.contains(use.generation);
+    const bool is_wanted = planned_.contains(use.generation) ||
+                           (use.generation.is_always_replaced() && is_shim(use.file));
     return is_wanted ? std::optional(use.generation) : std::nullopt;
   }
 
@@ -79,7 +81,8 @@ class ShimPlacer {
       if (!name || !name->generation.has_shim()) continue;
       const Use& use =
           hidden_uses_.emplace_back(Use{&user, name->generation, link.soname, true, link.file});
-      if (const auto generation = generation_to_bundle(use)) add_use(use, *generation);
+      if (use.generation.is_always_replaced() || generation_to_bundle(use))
+        add_use(use, use.generation);
     }
   }
 
@@ -93,7 +96,7 @@ class ShimPlacer {
     for (const bool links : {false, true}) {
       for (const auto& [name, file] : survey_.libraries()) {
         const auto parsed = parse_library_name(name);
-        if (!parsed || fs::is_symlink(file) != links) continue;
+        if (!parsed || !inside(file) || fs::is_symlink(file) != links) continue;
         const Generation generation = generation_asked_for(*parsed, file);
         const auto source = generation.has_shim() ? shim_for(name, generation) : std::nullopt;
         if (!source || std::none_of(uses_.begin(), uses_.end(), [generation](const auto& use) {
@@ -112,11 +115,8 @@ class ShimPlacer {
   // A library with no folders of its own searches the RPATH of the file that brought it in.
   const Linkage& searching_linkage(const Binary& user) const {
     if (!user.linkage.rpath.empty() || !user.linkage.runpath.empty()) return user.linkage;
-    for (const Binary& other : survey_.binaries()) {
-      const auto& needed = other.linkage.needed;
-      if (other.linkage.runpath.empty() &&
-          std::find(needed.begin(), needed.end(), user.linkage.soname) != needed.end())
-        return other.linkage;
+    for (const Binary* other : survey_.linkers_of(user.linkage.soname)) {
+      if (other->linkage.runpath.empty()) return other->linkage;
     }
     return user.linkage;
   }
@@ -182,7 +182,7 @@ class ShimPlacer {
   void serve_static_copies() {
     for (const Binary* binary : survey_.in_use()) {
       for (const CopyPlan& plan : plan_static_copies(binary->copies, binary->modules, {})) {
-        if (plan.fate != Fate::kRedirected) continue;
+        if (plan.fate != CopyFate::kRedirected) continue;
         wiring_.for_all_programs.insert(kOpenLibrary);
         const Accessory* accessory = plan.copy->accessory;
         if (accessory != nullptr && !accessory->stand_in.empty())
@@ -192,7 +192,15 @@ class ShimPlacer {
     }
   }
 
+  // A package that is installed later may put an unfit library back.
+  void guard_interpreter() {
+    if (wiring_.served.empty() || std::ranges::none_of(wiring_.programs, is_python)) return;
+    wiring_.for_all_programs.insert({kOpenLibrary, kJitLibrary});
+    for (const Generation generation : std::set(wiring_.served)) put_whole(generation);
+  }
+
   void put_whole(Generation generation) {
+    if (!whole_.insert(generation).second) return;
     wiring_.served.insert(generation);
     for (const std::string& soname : generation.sonames()) {
       const Path source = Path(generation.folder()) / soname;
@@ -202,13 +210,14 @@ class ShimPlacer {
 
   const Path& root_;
   const Survey& survey_;
-  const Diagnosis& diagnosis_;
+  std::set<Generation> planned_;
   const Manifest& request_;
   Draft& draft_;
   LibrarySearch search_;
   // With the generation that is to serve each.
   std::vector<std::pair<const Use*, Generation>> uses_;
   std::list<Use> hidden_uses_;
+  std::set<Generation> whole_;
   Wiring wiring_;
 };
 

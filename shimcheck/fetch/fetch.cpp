@@ -3,8 +3,10 @@
 #include <iostream>
 
 #include "shimcheck/fetch/download.h"
+#include "shimcheck/fetch/offer.h"
 #include "shimcheck/fetch/workshop.h"
 #include "shimcheck/report.h"
+#include "shimcheck/scan/conclusion.h"
 #include "shimcheck/terminal.h"
 #include "symbols/packages.h"
 
@@ -16,9 +18,10 @@ constexpr Version kOldestPip{19, 3};
 
 class Fetcher {
  public:
-  Fetcher(const Invocation& invocation, const FetchOptions& options)
+  Fetcher(const Invocation& invocation, const FetchOptions& options, const Survey* survey)
       : invocation_(invocation),
         options_(options),
+        survey_(survey),
         machine_(machine_for(options.imagined)),
         home_(fetched_folder(invocation.environment)),
         report_(start_report(machine_)) {
@@ -59,15 +62,13 @@ class Fetcher {
 
  private:
   std::vector<Want> find_wants() {
-    if (options_.path.empty()) {
+    if (survey_ == nullptr) {
       const Advice advice = what_to_install(machine_, options_.generation);
       if (!advice.can_install()) obstacle_ = advice.text;
       return {{options_.generation, {}, advice}};
     }
-    const Survey survey(find_target(options_.path, invocation_.environment),
-                        invocation_.environment);
-    program_ = {survey.root()};
-    Diagnosis diagnosis = diagnose(survey, machine_);
+    program_ = {survey_->root()};
+    Diagnosis diagnosis = diagnose(*survey_, machine_);
     for (const Finding& finding : diagnosis.findings) {
       if (finding.severity == Finding::Severity::kCannotHelp && obstacle_.empty())
         obstacle_ = "No download can cure this: " + finding.message;
@@ -158,15 +159,27 @@ class Fetcher {
     return join(lines, "\n");
   }
 
-  int finish(bool works, const std::string& next_step) {
-    report_["verdict"] = works ? "works" : "will-not-work";
+  // The exit status tells whether the fetching went well. What then becomes of a program is for
+  // scan to say.
+  int finish(bool is_done, const std::string& next_step) {
+    report_["verdict"] = is_done ? "works" : "will-not-work";
     report_["next_step"] = next_step;
-    print_report(invocation_, report_, print_verdict);
-    return works ? kWorks : kWillNotWork;
+    if (survey_ != nullptr) {
+      report_["verdict"] =
+          conclude(*survey_, diagnose(*survey_, machine_), machine_, invocation_, options_.imagined)
+              .verdict;
+    }
+    if (invocation_.json || survey_ != nullptr || !is_done || !options_.dry_run) {
+      print_report(invocation_, report_, print_verdict);
+    } else {
+      std::cout << next_step << '\n';
+    }
+    return is_done ? kWorks : kWillNotWork;
   }
 
   const Invocation& invocation_;
   const FetchOptions& options_;
+  const Survey* survey_;  // null without a program
   Machine machine_;
   Path home_;
   std::vector<Path> program_;  // whoever can change it is trusted with its libraries too
@@ -178,7 +191,14 @@ class Fetcher {
 }  // namespace
 
 int fetch(const Invocation& invocation, const FetchOptions& options) {
-  return Fetcher(invocation, options).run();
+  if (options.path.empty()) return Fetcher(invocation, options, nullptr).run();
+  return fetch_for(
+      Survey(find_target(options.path, invocation.environment), invocation.environment), invocation,
+      options);
+}
+
+int fetch_for(const Survey& survey, const Invocation& invocation, const FetchOptions& options) {
+  return Fetcher(invocation, options, &survey).run();
 }
 
 }  // namespace cudnn_shim::shimcheck

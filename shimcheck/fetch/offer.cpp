@@ -18,7 +18,8 @@ namespace {
 // Installing a package changes the time of site-packages.
 std::string state_of(const Target& target) {
   std::vector<Path> paths = target.folders;
-  paths.push_back(target.root);
+  paths.insert(paths.end(), target.files.begin(), target.files.end());
+  paths.push_back(target.is_launcher ? target.entry : target.root);
   for (const std::string& python : names_in(target.root / "lib", "python"))
     paths.push_back(target.root / "lib" / python / "site-packages");
   std::string state;
@@ -30,27 +31,35 @@ std::string state_of(const Target& target) {
   return state;
 }
 
+// A script's folder may hold a data set, so only the usual places of code are read.
+Target without_data(Target target) {
+  if (!target.is_launcher || std::erase(target.folders, target.root) == 0) return target;
+  for (const char* name : {"bin", "lib", "lib64"}) {
+    std::error_code error;
+    if (is_directory(target.root / name, error)) target.folders.push_back(target.root / name);
+  }
+  return target;
+}
+
 void offer(const Invocation& invocation, const Path& program) {
-  const Target target = find_target(program, invocation.environment);
+  const Target target = without_data(find_target(program, invocation.environment));
   const Path folder =
       invocation.environment.user_folder("XDG_CACHE_HOME", ".cache", "cudnn-shim/offered");
-  const Path record = folder / concat(fnv_hash(target.root.native()));
+  const Path record =
+      folder / concat(fnv_hash((target.is_launcher ? target.entry : target.root).native()));
   if (folder.empty() || start_of_text(record) == state_of(target)) return;
 
-  const Survey survey(target, invocation.environment);
-  const bool uses_cuda = std::any_of(survey.in_use().begin(), survey.in_use().end(),
-                                     [](const Binary* binary) { return binary->uses_cuda(); });
-  const Diagnosis diagnosis = uses_cuda ? diagnose(survey, probe_machine_in_child()) : Diagnosis();
+  const Survey survey(target, invocation.environment, Survey::Reach::kQuick);
+  const Diagnosis diagnosis =
+      survey.uses_cuda() ? diagnose(survey, probe_machine_in_child()) : Diagnosis();
   if (!diagnosis.wants.empty() && diagnosis.worst() != Finding::Severity::kCannotHelp) {
     std::cerr << "shimcheck: " << program.string() << " lacks libraries that can be downloaded.\n";
     Invocation asking = invocation;
     asking.settings = checked_settings(invocation.environment);
-    FetchOptions options;
-    options.path = program;
     // Standard output is the program's.
     std::streambuf* const own = std::cout.rdbuf(std::cerr.rdbuf());
     const std::shared_ptr<void> restore(nullptr, [own](void*) { std::cout.rdbuf(own); });
-    if (fetch(asking, options) != kWorks)
+    if (fetch_for(survey, asking, {}) != kWorks)
       std::cerr << "To download them later: " << invocation.self << " fetch " << program.string()
                 << '\n';
   }

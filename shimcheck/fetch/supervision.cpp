@@ -10,6 +10,7 @@
 #include <iostream>
 #include <thread>
 
+#include "shimcheck/commands.h"
 #include "support/command.h"
 #include "support/file_descriptor.h"
 #include "support/text.h"
@@ -17,7 +18,6 @@
 namespace cudnn_shim::shimcheck {
 namespace {
 
-constexpr int kCannotStart = 127;
 constexpr std::chrono::milliseconds kGlance{20};
 // For an installer to end by itself, and put the terminal back if it was asking for a password.
 constexpr std::chrono::seconds kGrace{2};
@@ -42,14 +42,14 @@ pid_t start_program(const std::vector<std::string>& words, const Environment& en
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
   if (getppid() == parent) execvpe(command.argv()[0], command.argv(), command.envp());
-  _exit(kCannotStart);
+  _exit(int{kNoSuchProgram});
 }
 
 // Nothing while it runs.
 std::optional<int> exit_status_of(pid_t child, int options) {
   int status = 0;
   const pid_t ended = child < 0 ? child : waitpid(child, &status, options);
-  if (ended <= 0) return ended == 0 ? std::nullopt : std::optional(kCannotStart);
+  if (ended <= 0) return ended == 0 ? std::nullopt : std::optional(int{kNoSuchProgram});
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 

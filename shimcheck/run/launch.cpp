@@ -1,5 +1,4 @@
 #include "shimcheck/run/launch.h"
-#include "support/trust.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,12 +6,12 @@
 #include <algorithm>
 #include <set>
 
-#include "capability/startup/judge.h"
-#include "capability/startup/static_copies.h"
-#include "shim/inject/children.h"
+#include "capability/startup/copies.h"
+#include "shim/guard/children.h"
 #include "shimcheck/layout.h"
 #include "shimcheck/libstdcxx.h"
 #include "shimcheck/programs.h"
+#include "support/trust.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -30,67 +29,14 @@ bool make_own_folder(const Path& folder) {
          Trust({}).objection(folder).empty();
 }
 
-// What is to be loaded before all that the program links.
-struct Preloads {
-  std::set<Path> ours;  // below the root
-  std::vector<Path> real;
-};
-
-// A preload beats an RPATH, but captures the unversioned calls of other generations, so only what
-// is known to be needed gets one.
-void add_cures(const Path& file, const std::vector<Link>& links, const Judge& judge,
-               std::set<Generation> generations, Preloads& preloads) {
-  for (const Generation generation : generations) preloads.ours.insert(shim_file(generation));
-  std::vector<LibraryName> linked;
-  std::set<Path> replaced;
-  const auto add_real = [&](const Path& real) {
-    if (real.empty() || std::count(preloads.real.begin(), preloads.real.end(), real) > 0) return;
-    preloads.real.push_back(real);
-    add_cures(real, links_of(real, judge.search()), judge, {}, preloads);
-  };
-  // Returns whether something else is loaded in its place.
-  const auto add_cure = [&](const Link& link) {
-    auto name = parse_library_name(link.soname);
-    if (name) name->generation = generation_asked_for(*name, link.file);
-    const bool is_certain =
-        name && (name->generation.is_always_replaced() ||
-                 name->generation.facts().replacement == Replacement::kIfLinked);
-    const Cure cure = is_certain ? Cure{{}, name->generation} : judge.cure(link);
-    if (name) linked.push_back(*name);
-    if (cure.shim.is_known()) generations.insert(cure.shim);
-    add_real(cure.file);
-    return cure.changes_anything();
-  };
-  for (const Link& link : links) {
-    if (replaced.contains(link.requester) || add_cure(link)) replaced.insert(link.file);
-  }
-  for (const Link& link : links_relied_on(file, links, replaced, judge.search())) {
-    if (!add_cure(link)) add_real(link.file);
-  }
-  for (const LibraryName& name : linked) {
-    if (generations.contains(name.generation) &&
-        (name.part.empty() || name.generation.has_part(name.part)))
-      preloads.ours.insert(shim_file(name.generation, name.part));
-  }
-}
-
-// Whether code that we cannot see from here may come in, as a plug-in or another program, or the
-// file has static copies.
-bool needs_hooks(const Path& file) {
-  if (file.empty() || file.filename() == "libc.so.6" ||
-      parse_library_name(file.filename().string()))
-    return false;
+// Another C library, such as musl, refuses to start a program with ours preloaded.
+bool has_foreign_loader(const Path& program) {
   try {
-    const ElfFile elf(file);
-    const std::vector<std::string> imports = elf.imported_names();
-    const auto loads_more = [](const std::string& name) {
-      return name == "dlopen" || name == "system" || name == "popen" || name.starts_with("exec") ||
-             name.starts_with("posix_spawn");
-    };
-    return std::any_of(imports.begin(), imports.end(), loads_more) ||
-           !find_static_copies(elf).empty();
+    const ElfFile file(program);
+    const Elf64_Shdr* loader = file.section(".interp");
+    return loader != nullptr && file.contents(*loader).find("musl") != std::string::npos;
   } catch (const BadFile&) {
-    return true;  // a script
+    return false;
   }
 }
 
@@ -129,8 +75,8 @@ void prepend(Environment& environment, const std::string& variable,
 }
 
 // What was chosen for the parent is chosen anew.
-void remove_ours(Environment& environment, const std::string& variable, const Path& root) {
-  std::vector<std::string> entries = entries_of_path(environment.get(variable), ":");
+void remove_ours(Environment& environment, const char* variable, std::vector<std::string> entries,
+                 const Path& root) {
   const auto is_ours = [&root](const std::string& entry) {
     return entry.starts_with((root / "").native());
   };
@@ -148,20 +94,6 @@ void allow_address_sanitizer(Environment& environment, const std::vector<Link>& 
                                    [&](const Link& link) { return is_runtime(link.soname); });
   if (is_used && environment.get("ASAN_OPTIONS").find(kOption) == std::string::npos)
     prepend(environment, "ASAN_OPTIONS", {kOption});
-}
-
-void add_hooks(const Process& process, const std::vector<Link>& links, const Settings& settings,
-               std::set<Path>& files) {
-  const auto any_link = [&links](auto condition) {
-    return std::any_of(links.begin(), links.end(), condition);
-  };
-  const bool is_open_ended = needs_hooks(process.executable) ||
-                             any_link([](const Link& link) { return needs_hooks(link.file); });
-  if (is_open_ended) files.insert({kExecLibrary, kOpenLibrary});
-  // A static CUDA runtime opens the driver, so it counts as loading more.
-  if (is_open_ended || any_link([](const Link& link) { return is_nvidia_library(link.soname); }))
-    files.insert(kJitLibrary);
-  if (settings.report_capability) files.insert(kMaskLibrary);
 }
 
 // The library path serves a program that is started past the hook, as on another node of a cluster.
@@ -198,11 +130,13 @@ Path spelled_for_loader(const Path& folder, const Environment& environment) {
                           "yours without a space or a colon in its name"));
 }
 
-Environment environment_for(const std::vector<std::string>& command, Environment environment,
-                            const Path& root, SettingsReader read) {
-  for (const char* variable : {"LD_PRELOAD", "LD_LIBRARY_PATH"})
-    remove_ours(environment, variable, root);
+Launching launching_of(const std::vector<std::string>& command, Environment environment,
+                       const Path& root, SettingsReader read) {
+  remove_ours(environment, "LD_PRELOAD", split(environment.get("LD_PRELOAD"), ": "), root);
+  remove_ours(environment, "LD_LIBRARY_PATH",
+              entries_of_path(environment.get("LD_LIBRARY_PATH"), ":;"), root);
   const Process process = process_of(command.front(), environment);
+  if (has_foreign_loader(process.executable)) return {{}, environment};
   Settings settings;
   std::optional<Machine> machine;
   const Judge judge(
@@ -220,26 +154,39 @@ Environment environment_for(const std::vector<std::string>& command, Environment
   for (const Link& link : links) program.files.push_back(link.file);
   settings = read(environment, program);
   for (const auto& [variable, value] : settings.for_this_program) environment.set(variable, value);
+  if (gains_rights(process.executable) && !settings.allows_unfit) {
+    if (const std::string unfit = first_unfit_copy(process.executable, judge); !unfit.empty())
+      throw UsageError(concat(unfit, ". ", process.executable, " ", kGainsRights));
+  }
 
-  Preloads preloads;
-  add_cures(process.executable, links, judge, generations_named_in(environment), preloads);
-  add_hooks(process, links, settings, preloads.ours);
+  const GivenShims named = generations_named_in(environment);
+  Plan plan = plan_start(process.executable, judge, named);
+  // A preload beats an RPATH, but captures the unversioned calls of other generations, so only what
+  // is known to be needed gets one.
+  std::set<Path> ours{kExecLibrary, kJitLibrary, kOpenLibrary};
+  if (settings.report_capability) ours.insert(kMaskLibrary);
+  for (const Generation generation : named) ours.insert(shim_file(generation));
+  for (const Step& step : plan.steps) {
+    if (step.cure.shim.is_known()) ours.insert(shim_file(step.cure.shim, step.part()));
+  }
   std::vector<std::string> entries;
   if (Path newer = libstdcxx_to_preload(nearby_libstdcxx, process, links, settings); !newer.empty())
     entries.push_back(newer);
-  for (const Path& file : preloads.ours) {
+  for (const Path& file : ours) {
     installed_file(file);
     entries.push_back(root / file);
   }
-  for (const Path& file : preloads.real)
-    entries.push_back(spelled_for_loader(file.parent_path(), environment) / file.filename());
-  std::erase_if(entries, [&environment](const std::string& entry) {
-    return environment.get("LD_PRELOAD").find(entry) != std::string::npos;
-  });
-  if (!entries.empty()) allow_address_sanitizer(environment, links);
-  prepend(environment, "LD_LIBRARY_PATH", shim_folders(root, preloads.ours));
+  for (const Step& step : plan.steps) {
+    if (const Path& real = step.cure.file; !real.empty())
+      entries.push_back(spelled_for_loader(real.parent_path(), environment) / real.filename());
+  }
+  const std::vector<std::string> users = split(environment.get("LD_PRELOAD"), ": ");
+  std::set<std::string> seen(users.begin(), users.end());
+  std::erase_if(entries, [&seen](const std::string& entry) { return !seen.insert(entry).second; });
+  allow_address_sanitizer(environment, links);
+  prepend(environment, "LD_LIBRARY_PATH", shim_folders(root, ours));
   prepend(environment, "LD_PRELOAD", entries);
-  return environment;
+  return {std::move(plan), std::move(environment)};
 }
 
 }  // namespace cudnn_shim::shimcheck

@@ -4,12 +4,15 @@
 #include <iostream>
 
 #include "capability/startup/judge.h"
-#include "shim/inject/children.h"
+#include "shim/guard/children.h"
 #include "shimcheck/fetch/offer.h"
 #include "shimcheck/layout.h"
 #include "shimcheck/programs.h"
+#include "shimcheck/report.h"
 #include "shimcheck/run/launch.h"
+#include "shimcheck/terminal.h"
 #include "support/command.h"
+#include "support/unseen_child.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -29,16 +32,47 @@ void make_paths_absolute(Environment& environment) {
   }
 }
 
+Environment::Variables changed_variables(const Launching& launching) {
+  const Environment given = Environment::current();
+  Environment::Variables changed = launching.environment.variables();
+  std::erase_if(changed,
+                [&given](const auto& each) { return each.second == given.get(each.first); });
+  return changed;
+}
+
+void print_plan(const Json& report) {
+  for (const Json& step : report["plan"]) {
+    std::cout << text_of(step["name"]) << ": "
+              << (step["shim"].is_null() ? text_of(step["file"])
+                                         : "the shim " + text_of(step["shim"]))
+              << (step["reason"].is_null() ? "" : ", since " + text_of(step["reason"])) << '\n';
+  }
+  std::cout << (report["plan"].empty() ? "Nothing that it links is replaced. " : "")
+            << "What it opens or starts later is planned then. It would get these variables:\n";
+  for (const auto& [variable, value] : report["variables"].items())
+    std::cout << "  " << variable << '=' << shell_word(value.get<std::string>()) << '\n';
+}
+
+int print_launching(const Invocation& invocation, const Launching& launching) {
+  Json report = start_report(probe_machine());
+  report["plan"] = plan_to_json(launching.plan);
+  report["variables"] = changed_variables(launching);
+  print_report(invocation, report, print_plan);
+  return kWorks;
+}
+
 }  // namespace
 
 int run(const Invocation& invocation, const RunOptions& options) {
   if (options.command.empty())
     throw UsageError("run needs a program: shimcheck run [flags] -- PROGRAM ARGS");
+  if (invocation.json && !options.dry_run) throw UsageError("run takes --json only with --dry-run");
   Environment environment = invocation.environment;
   std::vector<std::string> words = options.command;
   words.front() = find_program(words.front(), environment);
   if (words.front().empty())
-    throw UsageError(concat("cannot find ", options.command.front(), " on PATH; give its path"));
+    throw UsageError(concat("cannot find ", options.command.front(), " on PATH; give its path"),
+                     kNoSuchProgram);
   if (is_on_noexec_mount(library_root()))
     throw UsageError(concat(library_root(), " ", kNoexecFault, "; install cudnn-shim elsewhere"));
 
@@ -46,25 +80,36 @@ int run(const Invocation& invocation, const RunOptions& options) {
   for (const Generation generation : options.generations)
     append(environment, kNamedGenerationsVariable, generation.folder());
   if (options.executable_stack) append(environment, "GLIBC_TUNABLES", kExecutableStackTunable);
-  offer_to_fetch(invocation, words.front());
+  const auto cannot_start = [&words] {
+    const int error = errno;
+    return UsageError(
+        concat("cannot start ", words.front(), ": ", std::generic_category().message(error),
+               "; check its path and that it is executable"),
+        error == ENOENT ? kNoSuchProgram : kNotStartable);
+  };
+  if (access(words.front().c_str(), X_OK) != 0) throw cannot_start();
+  if (!options.dry_run) offer_to_fetch(invocation, words.front());
   const Path root = spelled_for_loader(library_root(), environment);
-  const Command command(options.command,
-                        environment_for(words, environment, root, checked_settings));
+  const Launching launching = launching_of(words, environment, root, checked_settings);
+  if (options.dry_run) return print_launching(invocation, launching);
+  const Command command(options.command, launching.environment);
   execvpe(words.front().c_str(), command.argv(), command.envp());
-  throw UsageError(concat("cannot start ", words.front(), ": ",
-                          std::generic_category().message(errno),
-                          "; check its path and that it is executable"));
+  throw cannot_start();
 }
 
 int plan_child(const Path& self, const std::vector<std::string>& command) {
-  const Environment given = Environment::current();
   // The hook has come here from its own folder, by "../../bin".
   const Path root = self.parent_path().parent_path().parent_path().parent_path();
-  const Environment wanted = environment_for(command, given, root, settings_with_errors);
-  for (const auto& [variable, value] : wanted.variables()) {
-    if (value != given.get(variable)) std::cout << variable << '=' << value << '\0';
+  std::string answer;
+  try {
+    for (const auto& [variable, value] : changed_variables(
+             launching_of(command, Environment::current(), root, settings_with_errors)))
+      answer += concat(variable, "=", value) + '\0';
+  } catch (const UsageError& refusal) {
+    answer = kRefusalMark + std::string(refusal.what()) + '\0';
   }
-  return kWorks;
+  answer += '\0';
+  return write(kAnswerDescriptor, answer.data(), answer.size()) > 0 ? kWorks : kWrongUsage;
 }
 
 }  // namespace cudnn_shim::shimcheck

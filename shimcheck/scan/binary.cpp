@@ -64,6 +64,9 @@ Binary read_binary(const Path& path) {
   binary.linkage = file.linkage();
   binary.is_program = file.section(".interp") != nullptr && binary.linkage.soname.empty();
   if (binary.linkage.soname.empty() && !binary.is_program) binary.linkage.soname = path.filename();
+  constexpr std::uint64_t kMoreThanASignature = 64U << 10U;
+  binary.holds_archive = file.section("pydata") != nullptr ||
+                         (binary.is_program && file.appended_bytes() > kMoreThanASignature);
   binary.is_nvidias = is_nvidia_library(binary.linkage.soname);
   binary.is_shim = file.exports(kShimMarker);
   if (binary.is_shim || is_judged_whole(binary.linkage.soname)) return binary;

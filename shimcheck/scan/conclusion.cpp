@@ -24,11 +24,7 @@ std::string settings_flags(const Invocation& invocation, const std::set<Path>& t
   return flags;
 }
 
-// A python stands for more than its folder.
-std::string target_word(const Survey& survey) {
-  const bool is_whole = survey.entry().empty() || !is_python(survey.entry());
-  return shell_word(is_whole ? survey.root() : survey.entry());
-}
+std::string target_word(const Survey& survey) { return shell_word(survey.target_name()); }
 
 std::string run_line(const Survey& survey, const Diagnosis& diagnosis,
                      const Invocation& invocation) {
@@ -47,9 +43,22 @@ Conclusion conclude_working(const Survey& survey, const Diagnosis& diagnosis,
   if (diagnosis.needs_warming || diagnosis.has_deferred_ptx)
     return {"works", "To spare its first start the wait for the compiler:",
             diagnosis.needs_warming ? warm : run};
-  const bool uses_cuda = std::any_of(survey.in_use().begin(), survey.in_use().end(),
-                                     [](const Binary* binary) { return binary->uses_cuda(); });
-  return {"works", uses_cuda ? "Start it as it is" : "Nothing in it uses CUDA", {}};
+  return {"works", survey.uses_cuda() ? "Start it as it is" : "Nothing in it uses CUDA", {}};
+}
+
+// Sentences on the parts that will fail or are unknown even through the shim, each ended by a
+// space.
+std::string reservations(const Diagnosis& diagnosis) {
+  std::string text;
+  for (const auto& [severity, start] : {std::pair(Severity::kInPart, "This part will fail: "),
+                                        {Severity::kCannotTell, "This is not known: "}}) {
+    std::vector<std::string> messages;
+    for (const Finding& finding : diagnosis.findings) {
+      if (finding.severity == severity) messages.push_back(finding.message);
+    }
+    if (!messages.empty()) text += concat(start, some_of(messages, 1), ". ");
+  }
+  return text;
 }
 
 }  // namespace
@@ -76,18 +85,24 @@ Conclusion conclude(const Survey& survey, const Diagnosis& diagnosis, const Mach
 
   const std::string warm = concat(invocation.self, " warm ", target_word(survey));
   const std::string run = run_line(survey, diagnosis, invocation);
-  if (severity != Severity::kNeedsShim) return conclude_working(survey, diagnosis, warm, run);
+  if (severity < Severity::kCannotTell) return conclude_working(survey, diagnosis, warm, run);
+  if (severity != Severity::kNeedsShim)
+    return {name_of(severity),
+            reservations(diagnosis) +
+                "Through the shim, the program is stopped before it would use unfit code:",
+            run};
   // Warming only saves time, so the program starts even if it fails.
   const std::string start = !diagnosis.needs_warming  ? run
                             : diagnosis.wants.empty() ? concat(warm, "; ", run)
                                                       : concat("{ ", warm, " || true; } && ", run);
-  return {"needs-shim",
-          survey.entry().empty()
-              ? "Start it through the shim, with the program that loads it in place of PROGRAM:"
-              : "Start it through the shim, adding its arguments:",
-          diagnosis.wants.empty()
-              ? start
-              : concat(fetch_line(survey, invocation, imagined), " && ", start)};
+  return {
+      "needs-shim",
+      reservations(diagnosis) +
+          (survey.entry().empty()
+               ? "Start it through the shim, with the program that loads it in place of PROGRAM:"
+               : "Start it through the shim, adding its arguments:"),
+      diagnosis.wants.empty() ? start
+                              : concat(fetch_line(survey, invocation, imagined), " && ", start)};
 }
 
 }  // namespace cudnn_shim::shimcheck

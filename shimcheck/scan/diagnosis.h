@@ -2,19 +2,27 @@
 #pragma once
 
 #include "capability/select/advice.h"
+#include "capability/startup/plan.h"
 #include "shimcheck/scan/survey.h"
 
 namespace cudnn_shim::shimcheck {
 
 struct Finding {
   // In rising order of concern.
-  enum class Severity { kNote, kWarning, kNeedsShim, kCannotHelp };
+  enum class Severity { kNote, kWarning, kCannotTell, kInPart, kNeedsShim, kCannotHelp };
 
   std::string layer;
   Severity severity;
   Path file;  // may be empty
   std::string message;
 };
+
+// As the reports have it. From "cannot-tell" on, it is also a verdict.
+inline const char* name_of(Finding::Severity severity) {
+  constexpr const char* kNames[] = {"note",          "warning",    "cannot-tell",
+                                    "works-in-part", "needs-shim", "cannot-help"};
+  return kNames[static_cast<int>(severity)];
+}
 
 // What `fetch` should install: a backend for a generation, or else one of NVIDIA's files.
 struct Want {
@@ -24,6 +32,7 @@ struct Want {
 };
 
 struct Diagnosis {
+  Plan plan;
   std::vector<Finding> findings;
   // For each generation in use that the shim would have to serve: its choice.
   std::map<Generation, Decision> decisions;
@@ -40,6 +49,7 @@ struct Diagnosis {
   bool has_deferred_ptx = false;
   bool needs_warming = false;
   bool has_old_nvrtc = false;
+  bool has_dead_kernels = false;
 
   Finding::Severity worst() const;
   void add(std::string layer, Finding::Severity severity, Path file, std::string message) {

@@ -16,12 +16,22 @@ struct Examination {
   const Settings& wide_settings;
   const Judge& judge;
   Diagnosis& result;
+  std::map<std::string, const Step*> steps = {};
+
+  // The plan's, for one of the survey's uses or links.
+  const Step& step_for(const Link& link) const;
 
   // Notes the folder if plain `run` would not look there.
   void require_searched(const Path& file, const Library& library, const Path& user) const;
   // The toolkit of the runtime that the program asks for.
   std::optional<Version> toolkit() const;
 };
+
+// With the generation that it is taken to mean.
+Link link_of(const Use& use);
+
+// How much it matters that the library cannot work: as much as the program is known to call it.
+Severity weight_of_library(const Survey& survey, const Path& library, const std::string& soname);
 
 // Whether a bundle has given the file's program that one of our hooks.
 bool has_bundled_hook(const Binary& user, const char* hook);
@@ -34,5 +44,6 @@ void examine_libraries(const Examination& exam);
 void examine_system(const Examination& exam);
 // The GPU code that no shim replaces: the program's own kernels, and its NVRTC.
 void examine_gpu_code(const Examination& exam);
+void examine_nvrtc(const Examination& exam, Version newest_gpu);
 
 }  // namespace cudnn_shim::shimcheck

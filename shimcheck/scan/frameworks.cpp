@@ -18,6 +18,7 @@ struct Framework {
   std::string_view file_start;
   std::span<const Build> builds;  // newest GPUs first
   const char* aside;
+  const char* for_dropped_gpus;  // those from Maxwell to Volta
 };
 
 // docs/static.md gives the evidence for each row.
@@ -29,13 +30,22 @@ constexpr Build kPyTorch[] = {
 };
 
 constexpr Framework kFrameworks[] = {
-    {"PyTorch", "libtorch", kPyTorch, ". Releases up to 1.5.1 run through the shim"},
+    {"PyTorch", "libtorch", kPyTorch, ". Releases up to 1.5.1 run through the shim",
+     "its build for CUDA 12.6 (such as 2.8.0+cu126)"},
 };
 
 }  // namespace
 
+// Theano's, which does without cuDNN where it finds none.
+std::string opened_beside(const std::string& soname) {
+  return soname.starts_with("libgpuarray.") ? "libcudnn.so" : "";
+}
+
 std::string build_to_use(const std::string& soname, Version capability) {
   for (const Framework& framework : kFrameworks) {
+    if (soname.starts_with(framework.file_start) && capability >= Version{5} &&
+        capability < Version{7, 5})
+      return concat(framework.name, " has code for this GPU in ", framework.for_dropped_gpus);
     for (const Build& build : framework.builds) {
       if (!soname.starts_with(framework.file_start) || capability < build.capability) continue;
       if (build.name == nullptr) break;

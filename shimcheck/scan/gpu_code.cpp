@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "capability/gpu/gpu_traits.h"
 #include "shimcheck/scan/examination.h"
 #include "shimcheck/scan/frameworks.h"
 #include "shimcheck/scan/optional.h"
@@ -18,34 +17,6 @@ std::string architectures_in(const std::vector<const Module*>& modules) {
   return join(texts, ", ");
 }
 
-std::size_t count_runnable(const Binary& binary, Version capability, DeviceImage::Kind kind) {
-  return static_cast<std::size_t>(
-      std::count_if(binary.modules.begin(), binary.modules.end(), [&](const Module& module) {
-        const DeviceImage* image = module.image_for(capability);
-        return image != nullptr && image->kind == kind;
-      }));
-}
-
-// A library that serves a few of a framework's operations, as MAGMA does for PyTorch: the file
-// that does the deep learning is another, and its kernels run.
-bool is_accessory(const Survey& survey, const Binary& binary, Version capability) {
-  bool is_elsewhere = false;
-  for (const Use& use : survey.uses()) {
-    if (!is_default(*use.generation.library)) continue;
-    if (use.user == &binary) return false;
-    for (const Module& module : use.user->modules)
-      is_elsewhere = is_elsewhere || module.image_for(capability) != nullptr;
-  }
-  return is_elsewhere && !binary.is_program;
-}
-
-bool has_variant_that_runs(const Survey& survey, const Binary& binary, Version capability) {
-  return std::any_of(survey.in_use().begin(), survey.in_use().end(), [&](const Binary* other) {
-    return are_variants(binary, *other) && !other->modules.empty() &&
-           other->modules.front().image_for(capability) != nullptr;
-  });
-}
-
 // A compiler comes with its runtime, and the last that the JIT serves wrote this version of PTX.
 bool has_old_runtime(const Binary& binary) {
   Version newest;
@@ -60,84 +31,98 @@ std::span<const Module> own_modules(const Binary& binary) {
   return binary.copies.empty() ? all : all.first(std::min(all.size(), kSurelyOwn));
 }
 
-void examine_kernels(const Survey& survey, const Settings& settings, Diagnosis& result,
-                     const Binary& binary, Version capability) {
-  const std::span<const Module> own = own_modules(binary);
-  std::vector<const Module*> dead;
-  for (const Module& module : own) {
-    if (module.image_for(capability) == nullptr) dead.push_back(&module);
+class KernelExaminer {
+ public:
+  KernelExaminer(const Examination& exam, Version capability)
+      : exam_(exam),
+        capability_(capability),
+        gpu_("compute capability " + capability.short_text()) {
+    for (const Use& use : exam.survey.uses()) {
+      if (is_default(*use.generation.library)) learners_.insert(use.user);
+    }
+    for (const Binary* binary : exam.survey.in_use()) {
+      if (binary->modules.empty() || is_dead(*binary)) continue;
+      living_variants_.insert(variant_key(*binary));
+      has_living_learner_ = has_living_learner_ || learners_.contains(binary);
+    }
   }
-  const std::size_t ptx = count_runnable(binary, capability, DeviceImage::Kind::kPtx);
-  const std::string file = survey.shown(binary.path);
-  const std::size_t all = binary.modules.size();
-  const std::string gpu = "compute capability " + capability.short_text();
-  // Tuned libraries hold modules for one architecture each, and choose among them. NVIDIA's other
-  // libraries are linked far more often than they are called.
-  if (!dead.empty() && dead.size() == own.size()) {
-    const bool is_fatal = !binary.is_nvidias && !is_accessory(survey, binary, capability) &&
-                          !has_variant_that_runs(survey, binary, capability);
-    return result.add("kernels", is_fatal ? Severity::kCannotHelp : Severity::kWarning, binary.path,
-                      concat(file, " has no code ", binary.copies.empty() ? "" : "of its own ",
-                             "that can run on ", gpu, " (it has ", architectures_in(dead),
-                             is_fatal ? "). No shim can replace its kernels: " +
-                                            build_to_use(binary.linkage.soname, capability)
-                                      : "), so whatever calls it will fail"));
-  }
-  if (!dead.empty() && binary.copies.empty() && (ptx > 0 || 2 * dead.size() > all)) {
-    result.add(
-        "kernels", Severity::kWarning, binary.path,
-        concat(dead.size(), " of the ", all, " modules in ", file, " cannot run on ", gpu,
-               " (they have ", architectures_in(dead), "), and whatever needs them will fail"));
-  }
-  if (ptx > 0) {
-    const bool is_deferred = !settings.compiles_eagerly && has_old_runtime(binary);
-    if (!is_deferred || !has_bundled_hook(binary, kJitLibrary))
-      (is_deferred ? result.has_deferred_ptx : result.needs_warming) = true;
-    result.add("kernels", Severity::kWarning, binary.path,
-               concat(file, " has only PTX for ", gpu, " in ", ptx, " of ", all,
-                      " modules, which the driver must first compile",
-                      is_deferred ? ". Through the shim, it compiles only the kernels that are used"
-                                  : ""));
-  }
-  if (ptx == 0 && all > 0 && !binary.is_nvidias)
-    result.add("kernels", Severity::kNote, binary.path,
-               concat(file, " has machine code for ", gpu));
-}
 
-// Its soname stopped following the toolkit at 11.2. Its companion's never did.
-std::optional<Version> toolkit_of_nvrtc(const Binary& binary) {
-  std::error_code error;
-  std::vector<std::string> names = names_in(binary.path.parent_path(), "libnvrtc-builtins.so.");
-  names.push_back(std::filesystem::weakly_canonical(binary.path, error).filename());
-  const std::string& soname = binary.linkage.soname;
-  const std::vector<std::string> own = split(soname.substr(soname.find(".so") + 3), ".");
-  std::optional<Version> found;
-  for (const std::string& name : names) {
-    const std::vector<std::string> numbers =
-        split(name.substr(std::min(name.find(".so"), name.size() - 3) + 3), ".");
-    if (numbers.size() >= 2 && !own.empty() && numbers[0] == own[0])
-      found = std::max(found, Version::parse(concat(numbers[0], ".", numbers[1])));
+  void examine(const Binary& binary) const {
+    // The plan has judged these.
+    if (!parse_library_name(binary.linkage.soname)) examine_dead_modules(binary);
+    const Census census(binary.modules, capability_);
+    const std::string file = exam_.survey.shown(binary.path);
+    Diagnosis& result = exam_.result;
+    if (census.from_ptx > 0 && !is_dead(binary)) {
+      const bool is_deferred = !exam_.settings.compiles_eagerly && has_old_runtime(binary);
+      if (!is_deferred || !has_bundled_hook(binary, kJitLibrary))
+        (is_deferred ? result.has_deferred_ptx : result.needs_warming) = true;
+      result.add(
+          "kernels", Severity::kWarning, binary.path,
+          concat(
+              file, " has only PTX for ", gpu_, " in ", census.from_ptx, " of ", census.all(),
+              " modules, which the driver must first compile",
+              is_deferred ? ". Through the shim, it compiles only the kernels that are used" : ""));
+    } else if (census.native > 0 && !is_dead(binary) && !binary.is_nvidias) {
+      result.add("kernels", Severity::kNote, binary.path,
+                 concat(file, " has machine code for ", gpu_));
+    }
   }
-  return found;
-}
 
-void examine_nvrtc(const Survey& survey, Diagnosis& result, Version capability) {
-  for (const Binary& binary : survey.binaries()) {
-    if (!binary.linkage.soname.starts_with("libnvrtc.") &&
-        !(binary.linkage.soname.starts_with("libnvrtc-") &&
-          binary.linkage.soname.find("builtins") == std::string::npos))
-      continue;
-    const auto toolkit = toolkit_of_nvrtc(binary);
-    const auto newest = toolkit ? newest_target_of(*toolkit) : std::nullopt;
-    if (!newest || capability <= *newest) continue;
-    result.add(
-        "nvrtc", Severity::kWarning, binary.path,
-        concat("NVRTC ", toolkit->short_text(), " at ", survey.shown(binary.path),
-               " is too old for this GPU: it compiles for ", newest->short_text(),
-               " at most. Through the shim, it makes code that this GPU loads all the same"));
-    if (!has_bundled_hook(binary, kJitLibrary)) result.has_old_nvrtc = true;
+ private:
+  // A tuned library has modules for one GPU each, and never calls those for the others.
+  static bool is_built_for_gpu(const Census& census) { return 8 * census.native >= census.all(); }
+
+  bool is_dead(const Binary& binary) const {
+    const Census own(own_modules(binary), capability_);
+    return own.is_mostly_dead() && !is_built_for_gpu(own);
   }
-}
+
+  Severity weight_of_dead(const Binary& binary) const {
+    if (binary.is_nvidias)
+      return weight_of_library(exam_.survey, binary.path, binary.linkage.soname);
+    if (binary.is_program || learners_.contains(&binary)) return Severity::kCannotHelp;
+    if (!is_dead(binary)) return Severity::kInPart;
+    if (living_variants_.contains(variant_key(binary))) return Severity::kWarning;
+    // An extension, or a library for a few operations, beside a framework whose own kernels run.
+    return has_living_learner_ ? Severity::kInPart : Severity::kCannotHelp;
+  }
+
+  void examine_dead_modules(const Binary& binary) const {
+    const Census own(own_modules(binary), capability_);
+    if (own.dead == 0 || is_built_for_gpu(own)) return;
+    std::vector<const Module*> dead;
+    for (const Module& module : own_modules(binary)) {
+      if (module.fate_on(capability_) == Fate::kDead) dead.push_back(&module);
+    }
+    const std::string file = exam_.survey.shown(binary.path);
+    const Severity weight = weight_of_dead(binary);
+    const bool is_whole = is_dead(binary);
+    // Beside a static copy, a few dead modules are likelier the copy's.
+    if (!is_whole && !binary.copies.empty()) return;
+    exam_.result.has_dead_kernels = true;
+    const std::string lack =
+        own.dead == own.all()
+            ? concat(file, " has no code ", binary.copies.empty() ? "" : "of its own ",
+                     "that can run on ", gpu_, " (it has ", architectures_in(dead), ")")
+            : concat(own.dead, " of the ", own.all(), " modules in ", file, " cannot run on ", gpu_,
+                     " (they have ", architectures_in(dead), ")");
+    const bool is_fatal = is_whole && weight == Severity::kCannotHelp;
+    exam_.result.add("kernels", is_whole ? weight : std::min(weight, Severity::kInPart),
+                     binary.path,
+                     lack + (is_fatal ? ". No shim can replace its kernels: " +
+                                            build_to_use(binary.linkage.soname, capability_)
+                                      : ", so whatever calls that code will fail"));
+  }
+
+  const Examination& exam_;
+  Version capability_;
+  std::string gpu_;
+  // The files that use cuDNN, and so do a framework's main work.
+  std::set<const Binary*> learners_;
+  bool has_living_learner_ = false;
+  std::set<std::string> living_variants_;
+};
 
 }  // namespace
 
@@ -145,11 +130,11 @@ void examine_gpu_code(const Examination& exam) {
   const Survey& survey = exam.survey;
   std::set<Version> capabilities;
   for (const Gpu& gpu : exam.machine.gpus) capabilities.insert(gpu.capability);
-  for (const Binary* binary : survey.in_use()) {
-    for (const Version capability : capabilities)
-      examine_kernels(survey, exam.settings, exam.result, *binary, capability);
+  for (const Version capability : capabilities) {
+    const KernelExaminer examiner(exam, capability);
+    for (const Binary* binary : survey.in_use()) examiner.examine(*binary);
   }
-  if (!capabilities.empty()) examine_nvrtc(survey, exam.result, *capabilities.rbegin());
+  if (!capabilities.empty()) examine_nvrtc(exam, *capabilities.rbegin());
 }
 
 }  // namespace cudnn_shim::shimcheck

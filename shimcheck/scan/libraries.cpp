@@ -126,6 +126,20 @@ void examine_backend(const Examination& exam, Generation generation, const Binar
   if (shim.empty()) exam.require_searched(backend.path, *generation.library, user.path);
 }
 
+// The program insists on one release, which its quirk or its section has the shim show.
+std::string fault_of_shown_release(const Examination& exam, Generation generation, const Use& use) {
+  const std::optional<Version>& wanted = exam.settings.report_version;
+  if (!is_default(*generation.library) || !wanted || wanted->major != generation.number ||
+      !exam.settings.for_this_program.contains("CUDNN_SHIM_REPORT_VERSION"))
+    return {};
+  for (const auto& [own, verdict] : exam.judge.decide(generation, use.user->path).candidates) {
+    if (same_file(own.path, use.file) && own.version && own.version->minor != wanted->minor)
+      return concat("the program accepts only ", generation.library->name, " ",
+                    wanted->short_text(), ", and ", use.file, " is ", own.version_text());
+  }
+  return {};
+}
+
 // Returns the first use that the loader's choice fails, if any.
 const Use* examine_faults(const Examination& exam, Generation generation,
                           const std::vector<const Use*>& uses) {
@@ -134,25 +148,17 @@ const Use* examine_faults(const Examination& exam, Generation generation,
     if (!shim_in_place(*use->user, generation, use->file).empty() ||
         !seen.emplace(use->name, use->file, package_around(use->user->path)).second)
       continue;
-    const Cure cure = exam.judge.cure({use->name, use->file, use->user->path}, generation);
-    if (cure.fault.empty()) continue;
-    // The real file is reported with the other links.
-    if (!cure.file.empty()) continue;
+    const Cure& cure = exam.step_for(link_of(*use)).cure;
+    const std::string fault =
+        cure.fault.empty() ? fault_of_shown_release(exam, generation, *use) : cure.fault;
+    // A real file is reported with the other links.
+    if (fault.empty() || !cure.file.empty()) continue;
     exam.result.failing.insert(generation);
     exam.result.add(layer_of(*generation.library), Severity::kNeedsShim, use->user->path,
-                    exam.survey.shortened(cure.fault));
+                    exam.survey.shortened(fault));
     return use;
   }
   return nullptr;
-}
-
-// For a name without a version that leads nowhere, the newest that has all of the functions.
-Generation best_guess(const Use& use) {
-  const Library& library = *use.generation.library;
-  const std::set<std::string>& functions = use.user->mentions.at(&library).functions;
-  const bool is_needed = library.is_essential && use.file.empty() && functions.size() > 1 &&
-                         functions.contains(std::string(library.first_call));
-  return is_needed ? generations_with(functions, library).front() : use.generation;
 }
 
 void examine_generation(const Examination& exam, Generation generation,
@@ -174,8 +180,12 @@ void examine_generation(const Examination& exam, Generation generation,
   if (failing == nullptr && served == uses.end()) {
     if (!library.has_backend) return;
     exam.result.decisions[generation] = exam.judge.decide(generation, first.path);
-    return exam.result.add(layer_of(library), Severity::kNote, {},
-                           concat("its ", generation, " needs no shim here"));
+    const bool is_named = exam.settings.backend_of(library).is_given() &&
+                          exam.result.plan.shims().contains(generation);
+    return exam.result.add(
+        layer_of(library), Severity::kNote, {},
+        concat("its ", generation, " needs no shim here",
+               is_named ? ". Through the shim, it gets the backend that is named" : ""));
   }
   if (failing != nullptr && !parse_library_name(failing->name)->generation.is_known())
     exam.result.to_name.insert(generation);
@@ -193,11 +203,11 @@ void describe_copy(const Examination& exam, const Binary& binary, const CopyPlan
         std::string(copy.stem()), severity, binary.path,
         concat(exam.survey.shown(binary.path), " has ", copy, " linked statically", rest...));
   };
-  if (plan.fate == Fate::kFits) return add(Severity::kNote, ", which fits this GPU");
+  if (plan.fate == CopyFate::kFits) return add(Severity::kNote, ", which fits this GPU");
   const std::string fault = concat(", which will not work: ", plan.fault, ". ");
-  if (plan.fate == Fate::kOutOfReach) {
+  if (plan.fate == CopyFate::kOutOfReach) {
     const bool is_essential = copy.library != nullptr && copy.library->is_essential;
-    return add(is_essential ? Severity::kCannotHelp : Severity::kWarning, fault,
+    return add(is_essential ? Severity::kCannotHelp : Severity::kInPart, fault,
                "No shim can reach its calls, because ", plan.obstacle,
                ". Use a build that links it dynamically");
   }
@@ -212,7 +222,7 @@ void examine_static_copies(const Examination& exam, const Binary& binary) {
   };
   for (const CopyPlan& plan :
        plan_static_copies(binary.copies, binary.modules, exam.machine, decide)) {
-    const std::vector<Generation> needed = plan.fate == Fate::kRedirected
+    const std::vector<Generation> needed = plan.fate == CopyFate::kRedirected
                                                ? plan.copy->generations_needed()
                                                : std::vector<Generation>();
     describe_copy(exam, binary, plan,
@@ -232,8 +242,7 @@ void examine_static_copies(const Examination& exam, const Binary& binary) {
 
 void examine_libraries(const Examination& exam) {
   std::map<Generation, std::vector<const Use*>> by_generation;
-  for (const Use& use : exam.survey.uses())
-    by_generation[use.generation.is_known() ? use.generation : best_guess(use)].push_back(&use);
+  for (const Use& use : exam.survey.uses()) by_generation[link_of(use).meant].push_back(&use);
   for (const auto& [generation, uses] : by_generation) examine_generation(exam, generation, uses);
   for (const Binary* binary : exam.survey.in_use()) examine_static_copies(exam, *binary);
 }

@@ -10,6 +10,8 @@
 namespace cudnn_shim::shimcheck {
 namespace {
 
+constexpr std::string_view kWordsBeforeVariants[] = {"cu", "cuda", "sm", "cc", "cpython", ".so"};
+
 std::vector<std::string> missing_from(const Needs& needs) {
   std::vector<std::string> missing;
   for (const Link& link : needs.links) {
@@ -20,7 +22,7 @@ std::vector<std::string> missing_from(const Needs& needs) {
 
 bool can_be_supplied(const std::string& soname, const Survey& survey) {
   const auto name = parse_library_name(soname);
-  const std::span<const RealPackage> packages = real_packages();
+  static const std::vector<RealPackage> packages = real_packages();
   return (name && name->generation.has_shim()) || survey.libraries().contains(soname) ||
          std::any_of(packages.begin(), packages.end(), [&](const RealPackage& package) {
            return package.soname ==
@@ -36,62 +38,64 @@ std::string lasting_lack(const Needs& needs, const Survey& survey) {
   return {};
 }
 
-bool is_linked_by_another(const Binary& binary, const Survey& survey) {
-  return std::any_of(survey.binaries().begin(), survey.binaries().end(), [&](const Binary& other) {
-    const auto& needed = other.linkage.needed;
-    return std::find(needed.begin(), needed.end(), binary.linkage.soname) != needed.end();
-  });
-}
-
 // The one that lacks the least is taken to be chosen, and of equals the latest.
 bool is_better_variant(const Needs& other, const Needs& own) {
   const std::size_t others = missing_from(other).size();
   const std::size_t owns = missing_from(own).size();
-  return are_variants(*other.binary, *own.binary) && owns > 0 &&
-         (others < owns ||
-          (others == owns && strverscmp(other.binary->path.c_str(), own.binary->path.c_str()) > 0));
-}
-
-// Empty if the program cannot do without it.
-std::string why_optional(const Needs& own, const std::vector<Needs>& all, const Survey& survey) {
-  const Binary& binary = *own.binary;
-  const Path package = package_around(binary.path);
-  if (missing_from(own).empty() || (binary.is_program && package.empty()) ||
-      is_linked_by_another(binary, survey))
-    return {};
-  const std::string lack = lasting_lack(own, survey);
-  for (const Needs& other : all) {
-    if (is_better_variant(other, own))
-      return concat("needs ", missing_from(own).front(),
-                    ", which is missing. It is taken for an unused variant of ",
-                    other.binary->path.filename());
-  }
-  const bool has_sound_neighbour = std::any_of(all.begin(), all.end(), [&](const Needs& other) {
-    return package_around(other.binary->path) == package && lasting_lack(other, survey).empty();
-  });
-  if (lack.empty() || !has_sound_neighbour) return {};
-  return concat("needs ", lack,
-                ", which is missing. It is taken for an optional module, and fails if it is used");
+  return others < owns ||
+         (others == owns && strverscmp(other.binary->path.c_str(), own.binary->path.c_str()) > 0);
 }
 
 }  // namespace
 
-bool are_variants(const Binary& a, const Binary& b) {
-  const auto pattern = [](const Binary& binary) {
-    return join(split(binary.path.filename().string(), "0123456789."), "#");
-  };
-  return &a != &b && !a.is_program && a.path.parent_path() == b.path.parent_path() &&
-         pattern(a) == pattern(b);
+std::string variant_key(const Binary& binary) {
+  if (binary.is_program) return binary.path;
+  std::string key = binary.path.parent_path() / "";
+  bool is_in_number = false;
+  for (const char each : binary.path.filename().string()) {
+    const std::string_view before(key.data(), key.find_last_not_of("._-") + 1);
+    const auto ends_before = [before](std::string_view word) { return before.ends_with(word); };
+    const bool is_digit = each >= '0' && each <= '9';
+    is_in_number = is_in_number
+                       ? is_digit || each == '.'
+                       : is_digit && std::ranges::any_of(kWordsBeforeVariants, ends_before);
+    if (!is_in_number) key += each;
+  }
+  return key;
 }
 
 std::vector<SetAside> take_optional(std::vector<Needs>& all, const Survey& survey) {
-  std::vector<SetAside> optional;
+  std::map<std::string, const Needs*> best_variants;
+  std::set<Path> packages_with_sound_files;
   for (const Needs& needs : all) {
-    if (std::string why = why_optional(needs, all, survey); !why.empty())
-      optional.push_back({needs.binary, std::move(why)});
+    const Needs*& best = best_variants[variant_key(*needs.binary)];
+    if (best == nullptr || is_better_variant(needs, *best)) best = &needs;
+    if (lasting_lack(needs, survey).empty())
+      packages_with_sound_files.insert(package_around(needs.binary->path));
   }
-  for (const SetAside& aside : optional)
-    std::erase_if(all, [&aside](const Needs& needs) { return needs.binary == aside.binary; });
+  std::vector<SetAside> optional;
+  std::set<const Binary*> taken;
+  for (const Needs& own : all) {
+    const Binary& binary = *own.binary;
+    const Path package = package_around(binary.path);
+    if (missing_from(own).empty() || (binary.is_program && package.empty()) ||
+        !survey.linkers_of(binary.linkage.soname).empty())
+      continue;
+    const Needs* best = best_variants[variant_key(binary)];
+    const std::string lack = lasting_lack(own, survey);
+    if (best == &own && (lack.empty() || !packages_with_sound_files.contains(package))) continue;
+    taken.insert(&binary);
+    optional.push_back({&binary,
+                        best != &own
+                            ? concat("needs ", missing_from(own).front(),
+                                     ", which is missing. It is taken for an unused variant of ",
+                                     best->binary->path.filename())
+                            : concat("needs ", lack,
+                                     ", which is missing. It is taken for an optional module, and "
+                                     "fails if it is used"),
+                        best != &own});
+  }
+  std::erase_if(all, [&taken](const Needs& needs) { return taken.contains(needs.binary); });
   return optional;
 }
 

@@ -10,8 +10,8 @@ struct Needs {
   std::vector<Link> links;
 };
 
-// Whether they are one library, built for two toolkits or two GPUs.
-bool are_variants(const Binary& a, const Binary& b);
+// Equal for builds of one library for several releases of CUDA or Python, or for several GPUs.
+std::string variant_key(const Binary& binary);
 
 // Removes them from the list.
 std::vector<SetAside> take_optional(std::vector<Needs>& all, const Survey& survey);

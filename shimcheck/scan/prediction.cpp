@@ -4,6 +4,7 @@
 #include "capability/search/python_package.h"
 #include "capability/startup/judge.h"
 #include "capability/startup/mentions.h"
+#include "shimcheck/scan/frameworks.h"
 #include "shimcheck/scan/optional.h"
 #include "shimcheck/scan/survey.h"
 #include "symbols/driver.h"
@@ -31,22 +32,25 @@ Path Survey::resolve(const std::string& name, const Binary& user) const {
 
 // The loader's answer depends on what brought the file in, and on what was loaded before it.
 Path Survey::resolve_link(const std::string& soname, const Binary& user) const {
-  const auto through_linkers = [&](bool programs) -> Path {
-    for (const Binary& other : binaries_) {
-      const bool is_linker =
-          other.is_program == programs && !user.is_program &&
-          (programs ? same_file(file_in(closure_of(other.path), user.linkage.soname), user.path)
-                    : std::count(other.linkage.needed.begin(), other.linkage.needed.end(),
-                                 user.linkage.soname) > 0);
-      if (Path file = is_linker ? file_in(closure_of(other.path), soname) : Path(); !file.empty())
-        return file;
-    }
-    return {};
+  Path file;
+  const auto through = [&](const Binary& other) {
+    if (file.empty()) file = file_in(closure_of(other.path), soname);
   };
-  Path file = is_nvidia_library(soname) ? through_linkers(true) : Path();
-  if (file.empty()) file = file_in(closure_of(user.path), soname);
-  if (file.empty()) file = through_linkers(false);
+  if (is_nvidia_library(soname) && !user.is_program) {
+    for (const Binary* program : programs_) {
+      if (same_file(file_in(closure_of(program->path), user.linkage.soname), user.path))
+        through(*program);
+    }
+  }
+  through(user);
+  for (const Binary* other : linkers_of(user.linkage.soname)) {
+    if (!other->is_program && !user.is_program) through(*other);
+  }
   if (!file.empty()) return file;
+  // Java unpacks the libraries of its jars into one folder.
+  if (const auto own = libraries_.find(soname);
+      own != libraries_.end() && archives_.holds(own->second))
+    return own->second;
   // A package loads its framework first, which brings its own libraries in.
   if (const auto own = libraries_.find(soname);
       own != libraries_.end() && !is_nvidia_library(soname))
@@ -71,10 +75,12 @@ std::vector<Link> Survey::links_needed_by(const Binary& user) const {
 }
 
 void Survey::follow_links() {
-  for (const Link& link : is_folder() ? std::vector<Link>() : closure_of(root())) {
-    if (link.file.empty()) continue;
-    libraries_.emplace(link.soname, link.file);
-    add(link.file);
+  for (const Path& start : is_folder() ? target_.files : std::vector{root()}) {
+    for (const Link& link : closure_of(start)) {
+      if (link.file.empty() || binary_at(link.file) != nullptr) continue;
+      libraries_.emplace(link.soname, link.file);
+      add(link.file);
+    }
   }
   std::vector<Needs> own;
   for (const Binary& binary : binaries_) {
@@ -100,9 +106,8 @@ void Survey::follow_links() {
     for (const Link& link : links) {
       const bool is_nvidias = is_nvidia_library(link.soname);
       if (is_nvidias || link.file.empty()) links_.push_back(link);
-      std::error_code error;
-      if (is_nvidias || by_path_.contains(std::filesystem::canonical(link.file, error)))
-        reach(link.file);
+      if (toolkit_of_runtime(link.soname)) runtimes_.insert(link.soname);
+      if (is_nvidias || binary_at(link.file) != nullptr) reach(link.file);
     }
     // NVIDIA's plug-ins are in use where the program names them.
     for (const std::string& name : user->nvidia_files) {
@@ -118,10 +123,11 @@ void Survey::note_uses(const Binary& user, const Library& library) {
     const auto name = parse_library_name(wanted);
     if (!name || &name->library() != &library) return;
     const Path file = is_linked ? resolve_link(wanted, user) : resolve(wanted, user);
-    Generation generation = generation_asked_for(*name, file);
-    if (!name->generation.is_known() && !is_linked) {
-      const Generation guess = guess_generation(user, library);
-      if (guess.is_known() && !libraries_.contains(wanted)) generation = guess;
+    Generation generation = generation_meant(*name, file, user.path);
+    // A file that is not the program's own tells less than the rest of its folder.
+    if (!name->generation.is_known() && !is_linked && !libraries_.contains(wanted)) {
+      if (const Generation guess = guess_generation(user, library); guess.is_known())
+        generation = guess;
     }
     uses_.push_back({&user, generation, wanted, is_linked, file});
     // A package may open the copy in its environment by its path.
@@ -135,6 +141,9 @@ void Survey::note_uses(const Binary& user, const Library& library) {
 
   const Mentions& mentions = user.mentions.at(&library);
   for (const std::string& name : mentions.libraries) note(name, false);
+  if (const std::string name = opened_beside(user.linkage.soname);
+      !name.empty() && !resolve(name, user).empty())
+    note(name, false);
   if (uses_.size() > before || mentions.functions.empty()) return;
   // Bindings name the functions of a library that their framework has already brought in.
   for (const Link& link : closure_of(user.path)) {
@@ -152,8 +161,8 @@ void Survey::note_uses(const Binary& user, const Library& library) {
   note(generation.is_known() ? generation.soname() : library.file_prefix() + ".so", false);
 }
 
-// The one that its package states. Else, of those that have the most of the functions named: the
-// one whose files are here, the one that came with the CUDA runtime here, or the only one.
+// The one that its package states. Else, of the generations that have the
+// most of the functions named: the one whose files are here, or that came with the runtime here.
 Generation Survey::guess_generation(const Binary& user, const Library& library) const {
   if (const Generation stated = generation_stated_for(user.path, library); stated.is_known())
     return stated;
@@ -168,13 +177,14 @@ Generation Survey::guess_generation(const Binary& user, const Library& library) 
   };
   // We know no function that tells the newest generation with a shim from the later ones.
   if (!possible.empty() && possible.front() == generations_of(library).back()) {
-    for (const auto& [name, file] : libraries_) {
-      const Generation twin = twin_of_runtime(name);
+    for (auto own = libraries_.lower_bound("libcud"); own != libraries_.lower_bound("libcue");
+         ++own) {
+      const Generation twin = twin_of_runtime(own->first);
       if (twin.is_known() && !twin.has_shim() && libraries_.contains(twin.soname())) return twin;
     }
   }
-  for (const Link& link : links_) {
-    const Generation twin = twin_of_runtime(link.soname);
+  for (const std::string& runtime : runtimes_) {
+    const Generation twin = twin_of_runtime(runtime);
     if (twin.is_known() &&
         (!twin.has_shim() || std::count(possible.begin(), possible.end(), twin) > 0))
       return twin;

@@ -9,8 +9,6 @@
 namespace cudnn_shim::shimcheck {
 namespace {
 
-constexpr const char* kSeverityNames[] = {"note", "warning", "needs-shim", "cannot-help"};
-
 void print_text(const Json& report) {
   print_machine(report);
   std::cout << '\n';
@@ -50,11 +48,12 @@ int scan(const Invocation& invocation, const ScanOptions& options) {
       report[key_prefix(*generation.library) + "generations"].push_back(
           generation_to_json(generation));
   }
+  report["plan"] = plan_to_json(diagnosis.plan);
   report["findings"] = Json::array();
   for (const auto& [layer, severity, file, message] : diagnosis.findings) {
     report["findings"].push_back(
         {{"layer", layer},
-         {"severity", kSeverityNames[static_cast<int>(severity)]},
+         {"severity", name_of(severity)},
          {"file", file.empty() ? Json() : Json(file.lexically_normal().string())},
          {"message", message}});
   }

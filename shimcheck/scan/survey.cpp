@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "shimcheck/commands.h"
-#include "shimcheck/layout.h"
 #include "shimcheck/programs.h"
+#include "shimcheck/scan/listing.h"
 #include "shimcheck/terminal.h"
 
 namespace cudnn_shim::shimcheck {
@@ -21,27 +21,31 @@ std::pair<dev_t, ino_t> identity_of(const Path& file) {
   return {status.st_dev, status.st_ino};
 }
 
-// Most of an environment's files, which then need not be opened.
-bool is_plainly_no_binary(const Path& file) {
-  static const std::set<std::string> extensions = {".py",  ".pyc", ".pyi",  ".h",    ".hpp",
-                                                   ".cuh", ".txt", ".json", ".html", ".png",
-                                                   ".a",   ".o",   ".debug"};
-  return extensions.contains(file.extension());
-}
-
 bool starts_as_elf(const Path& file) {
   const BinaryFile bytes(file);
   return bytes.size() >= SELFMAG && bytes.read_bytes(0, SELFMAG) == ELFMAG;
 }
 
+bool may_be_code(const Path& file) {
+  struct stat status {};
+  return file.filename().native().find(".so") != std::string::npos ||
+         (stat(file.c_str(), &status) == 0 &&
+          (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0);
+}
+
 }  // namespace
 
-Survey::Survey(Target target, const Environment& environment, InnerBundles inner)
-    : target_(std::move(target)) {
-  for (const Path& folder : target_.folders) walk(folder, inner);
+Survey::Survey(Target target, const Environment& environment, Reach reach)
+    : target_(std::move(target)), is_folder_(fs::is_directory(root())) {
+  unseen_ = target_.unfollowed;
+  if (target_.is_launcher)
+    hiding_places_.push_back(
+        concat(entry(),
+               " is a script that may start a program elsewhere; scan that program or its python"));
+  read_folders(reach);
   if (!is_folder()) {
     try {
-      by_path_[root()] = &binaries_.emplace_back(read_binary(root()));
+      by_path_[root()] = keep(read_binary(root()));
     } catch (const BadFile& problem) {
       throw UsageError(concat(root(), " ", problem.what(),
                               root().extension() == ".whl"
@@ -58,68 +62,91 @@ Survey::Survey(Target target, const Environment& environment, InnerBundles inner
   }
 }
 
-void Survey::walk(const Path& top, InnerBundles inner) {
+void Survey::read_folders(Reach reach) {
+  Listing listing =
+      list_files(target_.folders, {.enters_bundles = reach != Reach::kChangeable,
+                                   .follows_editable_installs = reach != Reach::kQuick});
+  inner_bundles_ = std::move(listing.inner_bundles);
+  for (const auto& [folder, error] : listing.unreadable)
+    unseen_.push_back(concat(shown(folder), " cannot be read: ", error.message()));
+  for (const Path& file : listing.libraries) libraries_.emplace(file.filename(), file);
+  std::vector<Path>& files = listing.files;
+  files.insert(files.end(), target_.files.begin(), target_.files.end());
   Progress progress;
-  std::vector<Path> files;
-  for (std::vector<Path> pending{top}; !pending.empty();) {
-    const Path folder = std::move(pending.back());
-    pending.pop_back();
-    if (inner == InnerBundles::kSkip && folder != top && is_bundled(folder)) {
-      inner_bundles_.push_back(folder);
-      continue;
-    }
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-         entry.increment(error)) {
-      std::error_code ignored;
-      const std::string name = entry->path().filename();
-      if (entry->is_directory(ignored)) {
-        // A toolkit's stubs are only for linking against.
-        if (!entry->is_symlink(ignored) && !is_our_folder(entry->path()) && name != "stubs")
-          pending.push_back(entry->path());
-      } else if (entry->is_regular_file(ignored) && !is_plainly_no_binary(entry->path())) {
-        if (name.find(".so") != std::string::npos) libraries_.emplace(name, entry->path());
-        if (!entry->is_symlink(ignored)) files.push_back(entry->path());
-      }
-    }
-    if (error && folder == top)
-      throw UsageError(
-          concat("cannot read ", folder, ": ", error.message(), "; check its permissions"));
-    if (error) unreadable_.push_back(concat(shown(folder), " cannot be read: ", error.message()));
-  }
-  std::sort(files.begin(), files.end());
   for (std::size_t i = 0; i < files.size(); ++i) {
     progress.show(concat("Reading file ", i + 1, " of ", files.size()));
-    add(files[i]);
+    if (add(files[i]) == nullptr && reach == Reach::kAll) read_archive(files[i]);
   }
+}
+
+void Survey::read_archive(const Path& file, int depth) {
+  constexpr int kDeepest = 2;
+  try {
+    if (!is_jar(file) || depth > kDeepest) {
+      if (is_jar(file) || may_hide_libraries(file))
+        hiding_places_.push_back(concat(shown(file), " is an archive; unpack it and scan that"));
+      return;
+    }
+    for (const Path& inner : archives_.unpack(file, shown(file))) {
+      if (is_jar(inner)) {
+        read_archive(inner, depth + 1);
+      } else if (add(inner) != nullptr) {
+        libraries_.emplace(inner.filename(), inner);
+      }
+    }
+  } catch (const BadFile& problem) {
+    (is_jar(file) ? unseen_ : hiding_places_).push_back(concat(shown(file), " ", problem.what()));
+  }
+}
+
+const Binary* Survey::keep(Binary binary) {
+  const Binary& kept = binaries_.emplace_back(std::move(binary));
+  for (const std::string& soname : kept.linkage.needed) linkers_[soname].push_back(&kept);
+  if (kept.is_program) programs_.push_back(&kept);
+  if (kept.holds_archive)
+    hiding_places_.push_back(concat(shown(kept.path),
+                                    " unpacks an archive when it starts; scan the "
+                                    "folder that it unpacks into, or that it was made from"));
+  return &kept;
 }
 
 // Each hard link is a file of its own, since it finds other neighbours.
 const Binary* Survey::add(const Path& file) {
   try {
     if (!starts_as_elf(file)) return nullptr;
-    std::error_code error;
-    const auto [known, is_new] = by_path_.try_emplace(fs::canonical(file, error));
-    if (!is_new) return known->second;
+    if (const Binary* known = binary_at(file)) return known;
     const Binary*& twin = by_identity_[identity_of(file)];
-    Binary& binary = binaries_.emplace_back(twin != nullptr ? *twin : read_binary(file));
+    Binary binary = twin != nullptr ? *twin : read_binary(file);
     binary.path = file;
     if (twin != nullptr) {
       binary.linkage = linkage_or_nothing(file);
       binary.linkage.soname = twin->linkage.soname;
     }
-    return twin = known->second = &binary;
+    std::error_code error;
+    return twin = by_path_[fs::canonical(file, error)] = keep(std::move(binary));
   } catch (const ForeignFile&) {
     // It cannot be a part of this program.
   } catch (const BadFile& problem) {
-    unreadable_.push_back(concat(shown(file), " ", problem.what()));
+    if (may_be_code(file)) unseen_.push_back(concat(shown(file), " ", problem.what()));
   }
   return nullptr;
 }
 
+const Binary* Survey::binary_at(const Path& file) const {
+  std::error_code error;
+  const auto known = by_path_.find(fs::canonical(file, error));
+  return known != by_path_.end() ? known->second : nullptr;
+}
+
+bool Survey::uses_cuda() const {
+  return !set_aside_.empty() ||
+         std::any_of(in_use_.begin(), in_use_.end(),
+                     [](const Binary* binary) { return binary->uses_cuda(); });
+}
+
 void Survey::find_entry() {
   if (!is_folder() && !binaries_.front().is_program) target_.entry.clear();
-  if (!is_folder() || !entry().empty()) return;
+  if (!is_folder() || !entry().empty() || target_.folders.empty()) return;
   for (const char* python : {"python", "bin/python", "bin/python3"}) {
     if (access((root() / python).c_str(), X_OK) != 0 || fs::is_directory(root() / python)) continue;
     target_.entry = root() / python;
@@ -164,6 +191,12 @@ void Survey::imagine_process(const Environment& environment) {
     process_.environment.set("LD_LIBRARY_PATH", join(path, ":"));
   }
   search_.emplace(process_);
+}
+
+// A python or a launcher stands for more than its folder, and a jar for less.
+Path Survey::target_name() const {
+  if (target_.is_launcher || (!entry().empty() && is_python(entry()))) return entry();
+  return is_folder() && target_.folders.empty() ? target_.files.front() : root();
 }
 
 std::string Survey::shown(const Path& file) const {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "capability/startup/links.h"
+#include "shimcheck/scan/archives.h"
 #include "shimcheck/scan/binary.h"
 #include "shimcheck/scan/target.h"
 
@@ -23,21 +24,28 @@ struct Use {
 struct SetAside {
   const Binary* binary;
   std::string why;
+  bool is_variant;  // of another file, which does its work
 };
 
 class Survey {
  public:
-  enum class InnerBundles { kRead, kSkip };
+  enum class Reach {
+    kAll,
+    kChangeable,  // neither inner bundles nor archives
+    kQuick,       // neither archives nor the projects that are installed as editable
+  };
 
   // Throws UsageError if the target is neither a binary nor a folder.
-  Survey(Target target, const Environment& environment, InnerBundles inner = InnerBundles::kRead);
+  Survey(Target target, const Environment& environment, Reach reach = Reach::kAll);
   Survey(const Survey&) = delete;
   Survey& operator=(const Survey&) = delete;
 
   const Path& root() const { return target_.root; }
-  bool is_folder() const { return !target_.folders.empty(); }
+  bool is_folder() const { return is_folder_; }
   // What is started; empty where that is not plain.
   const Path& entry() const { return target_.entry; }
+  // What to give another command for the same target.
+  Path target_name() const;
   // As it would be in the program, with nothing loaded yet.
   const Process& process() const { return process_; }
 
@@ -50,8 +58,20 @@ class Survey {
   const std::vector<Link>& links() const { return links_; }
   // Every file and link by name.
   const std::multimap<std::string, Path>& libraries() const { return libraries_; }
-  const std::vector<std::string>& unreadable() const { return unreadable_; }
+  // Sentences on what could not be read or followed.
+  const std::vector<std::string>& unseen() const { return unseen_; }
+  // The same for what matters only if all of the program's GPU work might be in there.
+  const std::vector<std::string>& hiding_places() const { return hiding_places_; }
+  const Archives& archives() const { return archives_; }
+  bool uses_cuda() const;
   const std::vector<Path>& inner_bundles() const { return inner_bundles_; }
+
+  const std::vector<const Binary*>& programs() const { return programs_; }
+  // Those that name the soname as a library that they need.
+  const std::vector<const Binary*>& linkers_of(const std::string& soname) const {
+    return linkers_[soname];
+  }
+  const Binary* binary_at(const Path& file) const;
 
   // All that loading the file brings in.
   const std::vector<Link>& closure_of(const Path& file) const;
@@ -61,7 +81,9 @@ class Survey {
   std::string shortened(std::string text) const;
 
  private:
-  void walk(const Path& top, InnerBundles inner);
+  void read_folders(Reach reach);
+  void read_archive(const Path& file, int depth = 0);
+  const Binary* keep(Binary binary);
   const Binary* add(const Path& file);
   void find_entry();
   void imagine_process(const Environment& environment);
@@ -75,6 +97,8 @@ class Survey {
   Generation guess_generation(const Binary& user, const Library& library) const;
 
   Target target_;
+  bool is_folder_;
+  Archives archives_;
   Process process_;
   std::optional<LibrarySearch> search_;
   std::list<Binary> binaries_;
@@ -86,7 +110,11 @@ class Survey {
   std::vector<SetAside> set_aside_;
   std::vector<Use> uses_;
   std::vector<Link> links_;
-  std::vector<std::string> unreadable_;
+  std::vector<const Binary*> programs_;
+  mutable std::map<std::string, std::vector<const Binary*>> linkers_;
+  std::set<std::string> runtimes_;  // the names of those that are linked
+  std::vector<std::string> unseen_;
+  std::vector<std::string> hiding_places_;
   std::vector<Path> inner_bundles_;
 };
 

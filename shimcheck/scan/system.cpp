@@ -1,49 +1,56 @@
 #include <algorithm>
 
 #include "capability/search/places.h"
+#include "capability/startup/copies.h"
 #include "shimcheck/bundle/traces.h"
 #include "shimcheck/bundle/unlinking.h"
 #include "shimcheck/layout.h"
 #include "shimcheck/libstdcxx.h"
+#include "shimcheck/programs.h"
 #include "shimcheck/scan/examination.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
 
-const Binary* binary_at(const Survey& survey, const Path& path) {
-  const auto found = std::find_if(survey.in_use().begin(), survey.in_use().end(),
-                                  [&path](const Binary* binary) { return binary->path == path; });
-  return found != survey.in_use().end() ? *found : nullptr;
-}
-
-void report_uncured(const Examination& exam, const Link& link, const std::string& fault) {
+void report_uncured(const Examination& exam, const Step& step, const std::string& fault) {
+  const Link& link = step.link;
   if (is_our_link(link.soname) && bundle_around(link.requester).empty())
     return exam.result.add("libraries", Severity::kCannotHelp, link.requester,
                            concat(fault, ". It is of a bundle whose ", kBundleFolder, " is gone. ",
                                   kLostBundleAdvice));
   const auto name = parse_library_name(link.soname);
-  const std::string soname = name && !name->is_renamed && name->generation.is_known()
-                                 ? name->generation.soname()
+  const std::string soname = name && !name->is_renamed && step.generation.is_known()
+                                 ? step.generation.soname()
                                  : link.soname;
   if (const auto package = real_package_of(soname, exam.machine, exam.toolkit())) {
-    exam.result.wants.push_back({{}, link.soname, *package});
+    exam.result.wants.push_back(
+        {{}, name && !name->generation.is_known() ? soname : link.soname, *package});
     return exam.result.add("libraries", Severity::kNeedsShim, link.requester,
                            concat(fault, ". ", package->text));
   }
-  exam.result.add("libraries", Severity::kCannotHelp, link.requester,
+  // A library that loads, and that programs often link in vain, matters only if it is called.
+  const bool must_work = link.file.empty() || !name || name->library().is_essential ||
+                         !exam.judge.unfit_for_gpus(link.file);
+  const bool is_opened = exam.survey.linkers_of(link.soname).empty();
+  exam.result.add("libraries",
+                  must_work   ? Severity::kCannotHelp
+                  : is_opened ? Severity::kInPart
+                              : weight_of_library(exam.survey, link.file, link.soname),
+                  link.requester,
                   concat(fault, ". The shim cannot supply it: ",
                          link.file.empty() ? "install it, or put its folder on LD_LIBRARY_PATH"
                                            : "install one that fits this GPU and driver"));
 }
 
 void examine_link(const Examination& exam, const Link& link) {
-  const auto name = parse_library_name(link.soname);
-  const bool has_shim = name && name->generation.has_shim();
+  const Step& step = exam.step_for(link);
+  if (step.is_moot) return;
+  const bool has_shim = step.generation.is_known() && step.generation.has_shim();
   const std::string subject =
       concat(link.soname, ", which ", exam.survey.shown(link.requester), " needs, ");
-  const Binary* user = binary_at(exam.survey, link.requester);
+  const Binary* user = exam.survey.binary_at(link.requester);
   const bool is_hooked = user != nullptr && has_bundled_hook(*user, kOpenLibrary);
-  const Cure cure = has_shim && name->library().has_backend ? Cure() : exam.judge.cure(link);
+  const Cure& cure = step.cure;
   const std::string fault =
       link.file.empty() ? subject + "is missing"
                         : concat(subject, "will not do: ", exam.survey.shortened(cure.fault));
@@ -57,26 +64,25 @@ void examine_link(const Examination& exam, const Link& link) {
                ". The shim loads ", exam.survey.shown(cure.file)));
   }
   if (has_shim) {
-    if (link.file.empty() && exam.result.failing.contains(name->generation))
+    if (link.file.empty() && exam.result.failing.contains(step.generation))
       exam.result.add("libraries", Severity::kNeedsShim, link.requester,
                       fault + ". The shim supplies it");
     return;
   }
-  if (link.file.empty() || !cure.fault.empty()) report_uncured(exam, link, fault);
+  if (link.file.empty() || !cure.fault.empty()) report_uncured(exam, step, fault);
 }
 
 void examine_links(const Examination& exam) {
   std::vector<Link> links = exam.survey.links();
+  std::map<std::pair<const Binary*, const Library*>, std::set<std::string>> names;
+  for (const Use& use : exam.survey.uses())
+    names[{use.user, use.generation.library}].insert(use.name);
   for (const Use& use : exam.survey.uses()) {
     // A program that names several releases takes whichever it finds.
-    const bool has_rival =
-        std::any_of(exam.survey.uses().begin(), exam.survey.uses().end(), [&use](const Use& other) {
-          return other.user == use.user && other.generation.library == use.generation.library &&
-                 other.name != use.name;
-        });
-    if (!use.is_linked && !has_rival && parse_library_name(use.name)->generation.is_known() &&
+    const bool has_rival = names[{use.user, use.generation.library}].size() > 1;
+    if (!use.is_linked && !has_rival && use.generation.is_known() &&
         !(use.generation.has_shim() && use.generation.library->has_backend))
-      links.push_back({use.name, use.file, use.user->path});
+      links.push_back(link_of(use));
   }
   std::set<std::pair<std::string, Path>> seen;
   for (const Link& link : links) {
@@ -112,8 +118,7 @@ void examine_driver(const Examination& exam, Version driver) {
     Version newest;
     for (const Module& module : binary->modules) {
       for (const Gpu& gpu : exam.machine.gpus) {
-        const DeviceImage* image = module.image_for(gpu.capability);
-        if (image != nullptr && image->kind == DeviceImage::Kind::kPtx)
+        if (module.fate_on(gpu.capability) == Fate::kFromPtx)
           newest = std::max(newest, module.ptx_version);
       }
     }
@@ -131,6 +136,14 @@ void examine_restrictions(const Examination& exam) {
       return exam.result.add("files", Severity::kCannotHelp, binary->path,
                              concat(exam.survey.shown(binary->path), " ", kNoexecFault,
                                     "; move the application to another"));
+    if (const std::string unfit =
+            gains_rights(binary->path) && binary->is_program && !has_our_links(binary->path)
+                ? first_unfit_copy(binary->path, exam.judge)
+                : "";
+        !unfit.empty())
+      exam.result.add(
+          "files", Severity::kCannotHelp, binary->path,
+          concat(exam.survey.shown(binary->path), " ", kGainsRights, ", or use shimcheck bundle"));
     if (!is_strict || binary->is_program || !wants_executable_stack(binary->path)) continue;
     exam.result.needs_executable_stack = true;
     exam.result.add(

@@ -7,6 +7,8 @@
 #include "capability/search/library_search.h"
 #include "shimcheck/commands.h"
 #include "shimcheck/programs.h"
+#include "shimcheck/scan/archives.h"
+#include "shimcheck/scan/wrappers.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -41,24 +43,24 @@ Target python_target(const Path& python, const Path& entry, const Environment& e
   return target.folders.empty() ? Target{fs::canonical(python), {}, entry} : target;
 }
 
-// Empty for a script in another language.
-Path python_of(const std::vector<std::string>& interpreter, const Environment& environment) {
-  const bool is_searched = Path(interpreter.front()).filename() == "env";
-  const std::string& name = is_searched ? interpreter.back() : interpreter.front();
-  const Path python = is_python(name) ? find_program(name, environment) : Path();
-  return fs::exists(python) ? fs::absolute(python) : Path();
-}
-
 Target launcher_target(const Path& script, const Path& entry, const Environment& environment) {
   Path folder = script.parent_path();
   if (folder.filename() == "bin") folder = folder.parent_path();
+  Target target{.root = folder, .folders = {folder}, .entry = entry, .is_launcher = true};
+  // These hold more than its application.
   const Path home = environment.get("HOME");
   for (const Path& shared : {Path("/"), Path("/usr"), Path("/usr/local"), home, home / ".local"}) {
-    if (same_file(folder, shared))
-      throw UsageError(concat(entry, " is a script, and ", folder,
-                              " holds more than its application; give that application's folder"));
+    if (same_file(folder, shared)) target.folders.clear();
   }
-  return {folder, {folder}, entry};
+  Started started = started_by(script, environment);
+  for (const Path& python : started.pythons) {
+    const std::vector<Path> packages = python_target(python, entry, environment).folders;
+    target.folders.insert(target.folders.end(), packages.begin(), packages.end());
+    started.programs.insert(python);
+  }
+  for (const Path& program : started.programs) target.files.push_back(fs::canonical(program));
+  target.unfollowed = std::move(started.unfollowed);
+  return target;
 }
 
 }  // namespace
@@ -73,11 +75,15 @@ Target find_target(const std::string& given, const Environment& environment) {
                             "; give a program, a library or a folder"));
   if (same_file(path, path.lexically_normal())) path = path.lexically_normal();
   if (fs::is_directory(real)) return {real, {real}, {}};
-  const std::vector<std::string> interpreter = interpreter_of(real);
-  if (interpreter.empty())
-    return is_python(path) ? python_target(path, path, environment) : Target{real, {}, path};
-  const Path python = python_of(interpreter, environment);
-  return python.empty() ? launcher_target(real, path, environment)
+  if (is_jar(real))
+    return {.root = real.parent_path(), .folders = {}, .entry = {}, .files = {real}};
+  const Path program = behind_pyenv(path, environment);
+  if (interpreter_of(program).empty()) {
+    return is_python(program) ? python_target(program, path, environment)
+                              : Target{fs::canonical(program), {}, path};
+  }
+  const Path python = python_of(program, environment);
+  return python.empty() ? launcher_target(fs::canonical(program), path, environment)
                         : python_target(python, path, environment);
 }
 

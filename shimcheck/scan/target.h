@@ -6,13 +6,16 @@
 namespace cudnn_shim::shimcheck {
 
 struct Target {
-  Path root;                  // a file, or the folder from which paths are shown
-  std::vector<Path> folders;  // to read whole; none for a file
-  Path entry;                 // what is started, if the user has named that
+  Path root;                     // a file, or the folder from which paths are shown
+  std::vector<Path> folders;     // to read whole; none for a file
+  Path entry;                    // what is started, if the user has named that
+  std::vector<Path> files = {};  // to read besides, with all that they link
+  bool is_launcher = false;
+  std::vector<std::string> unfollowed = {};  // sentences on what a launcher does out of our sight
 };
 
-// A name on PATH stands for its file, a python for its packages, and a launcher for its folder.
-// Throws UsageError.
+// A name on PATH stands for its file, a python for its packages, and a launcher for its folder
+// and for what it starts. Throws UsageError.
 Target find_target(const std::string& given, const Environment& environment);
 
 // The executable scripts at the top of the folder and in its bin, less those of Python packages.

@@ -49,20 +49,13 @@ Version toolkit_of(Version release) {
   return {release.major, release.major < 11 ? release.minor : 0};
 }
 
-Packages packages(Version gpu, Version driver, int generation) {
-  if (gpu < Version{3, 5})
-    return {{},
-            {},
-            "This GPU is too old for cuBLAS 11 and later; install the program's own CUDA toolkit"};
-  if (driver.major >= 13 && gpu >= kOldestGpuOfCuda13)
-    return {{"nvidia-cublas~=13.1"}, {"libcublas=13"}};
-  if (driver.major >= 12 && gpu >= Version{5})
-    return {{"nvidia-cublas-cu12~=12.9"}, {"libcublas=12"}};
-  if (driver.major >= 11 && generation <= 110)
-    return {{"nvidia-cublas-cu11~=11.11"}, {"cudatoolkit=11.8"}};
-  if (gpu < Version{5} && generation > 110) return {{}, {}, "This GPU is too old for cuBLAS 12"};
-  return {};
-}
+// clang-format off
+constexpr RealPackage kBuilds[] = {
+    {"libcublas.so.13", {13}, {7, 5}, {13}, "nvidia-cublas~=13.1", "libcublas=13"},
+    {"libcublas.so.12", {12}, {5}, {13}, "nvidia-cublas-cu12~=12.9", "libcublas=12"},
+    {"libcublas.so.11", {11}, {3, 5}, {10}, "nvidia-cublas-cu11~=11.11", "cudatoolkit=11.8"},
+};
+// clang-format on
 
 constexpr std::string_view kInnerTexts[] = {"CUBLAS_LOGDEST_DBG"};
 constexpr std::string_view kWheelFolders[] = {"torch/lib", "nvidia/cublas/lib"};
@@ -76,6 +69,7 @@ constinit const Library kLibrary = {
     .generations = kGenerations,
     .shims_work_alone = true,
     .is_essential = true,
+    .distribution = {kBuilds, 600, "nvidia-cublas-cu12==12.6.4.1"},
     .oldest_backend = {11},
     .backends_text = "11, 12 and 13",
     .known_faults = kKnownFaults,
@@ -84,7 +78,6 @@ constinit const Library kLibrary = {
     .toolkit_of = toolkit_of,
     .inner_texts = kInnerTexts,
     .wheel_folders = kWheelFolders,
-    .packages = packages,
 };
 
 }  // namespace cudnn_shim::cublas

@@ -257,20 +257,8 @@ using DriverCallback = void (*)(Stream stream, int result, void* data);
   X(cuSurfObjectGetResourceDesc, , DriverResource* resource, uint64_t object)
 // clang-format on
 
-// NVIDIA does not document these two tables. The real runtimes use both, so a driver that dropped
-// them would break every program of those years.
-
-// Values that live and die with a context. A null context is the current one.
-struct ContextStorage {
-  static constexpr unsigned char kIdentifier[16] = {0xC6, 0x93, 0x33, 0x6E, 0x11, 0x21, 0xDF, 0x11,
-                                                    0xA8, 0xC3, 0x68, 0xF3, 0x55, 0xD8, 0x95, 0x93};
-
-  int (*put)(Context context, void* key, void* value, void (*on_end)(Context, void*, void* value));
-  int (*remove)(Context context, void* key);
-  int (*get)(void** value, Context context, void* key);
-};
-
-// The public loaders refuse nvcc's wrapper, and without it cannot link relocatable code.
+// NVIDIA does not document this table either. The public loaders refuse nvcc's wrapper, and without
+// it cannot link relocatable code.
 struct ModuleLoaders {
   static constexpr unsigned char kIdentifier[16] = {0x6B, 0xD5, 0xFB, 0x6C, 0x5B, 0xF4, 0xE7, 0x4A,
                                                     0x89, 0x87, 0xD9, 0x39, 0x12, 0xFD, 0x9D, 0xF9};

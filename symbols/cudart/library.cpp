@@ -30,6 +30,14 @@ constexpr Numbering kNumbering = {
         },
 };
 
+// clang-format off
+constexpr RealPackage kBuilds[] = {
+    {"libcudart.so.13", {13}, {}, kNoEnd, "nvidia-cuda-runtime~=13.0", "cuda-cudart=13"},
+    {"libcudart.so.12", {12}, {}, kNoEnd, "nvidia-cuda-runtime-cu12", "cuda-cudart=12"},
+    {"libcudart.so.11.0", {11}, {}, kNoEnd, "nvidia-cuda-runtime-cu11", "cudatoolkit=11.8"},
+};
+// clang-format on
+
 }  // namespace
 
 constinit const Library kLibrary = {
@@ -39,6 +47,7 @@ constinit const Library kLibrary = {
     .first_call = "cudaGetDeviceCount",
     .numbering = &kNumbering,
     .generations = kGenerations,
+    .distribution = {kBuilds},
     .has_backend = false,
 };
 

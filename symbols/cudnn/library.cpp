@@ -33,7 +33,7 @@ constexpr GenerationFacts kGenerations[] = {
     {6, Replacement::kAlways, {6, 0, 21}, {8, 0}},
     {7, Replacement::kAlways, {7, 6, 5}, {10, 2}},
     {8, Replacement::kAlways, {8, 9, 7}, {12, 2}, kPartsOf8},
-    {9, Replacement::kIfLinked, {9, 19, 0}, {13, 1}, kPartsOf9},
+    {9, Replacement::kIfLinked, {9, 19, 0}, {13, 1}, kPartsOf9, {}, 0, true},
 };
 
 constexpr Numbering kByMajor = {
@@ -114,6 +114,15 @@ OpenedLibraries opened_by(const LibraryFile& file, const Release& release) {
   return {names, {"libnvrtc.so." + (major == "11" ? "11.2" : major)}, Version::parse(major)};
 }
 
+// clang-format off
+constexpr RealPackage kBuilds[] = {
+    {"libcudnn.so.8", {12}, {5}, {10}, "nvidia-cudnn-cu12==8.9.7.29 nvidia-cuda-nvrtc-cu12",
+     "cudnn=8.9.7 cuda-version=12"},
+    {"libcudnn.so.8", {11}, {5}, {10}, "nvidia-cudnn-cu11==8.9.6.50 nvidia-cuda-nvrtc-cu11",
+     "cudnn=8.9.7 cudatoolkit=11.8"},
+};
+// clang-format on
+
 Packages packages_for_kepler(Version gpu, Version driver, int generation) {
   if (gpu < Version{3})
     return {{}, {}, "No cuDNN supports a GPU before compute capability 3.0: this one is too old"};
@@ -164,6 +173,7 @@ constinit const Library kLibrary = {
     .main_is_dispatcher = true,
     .shims_work_alone = true,
     .is_essential = true,
+    .distribution = {kBuilds, 1200, "nvidia-cudnn-cu11==9.5.0.50 nvidia-cudnn-cu12==9.5.0.50"},
     .oldest_backend = {7, 6},
     .backends_text = "7.6, 8 and 9",
     .known_faults = kKnownFaults,
@@ -175,7 +185,7 @@ constinit const Library kLibrary = {
     .inner_texts = kInnerTexts,
     .calls = kCalled,
     .wheel_folders = kWheelFolders,
-    .packages = packages,
+    .backend_packages = packages,
 };
 
 }  // namespace cudnn_shim::cudnn

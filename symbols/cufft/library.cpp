@@ -44,18 +44,14 @@ OpenedLibraries opened_by(const LibraryFile& /*file*/, const Release& release) {
   return {{}, {"libnvJitLink.so." + cuda}, {}};
 }
 
-Packages packages(Version gpu, Version driver, int /*generation*/) {
-  if (gpu < Version{3, 5})
-    return {
-        {}, {}, "This GPU is too old for CUDA 11's cuFFT; install the program's own CUDA toolkit"};
-  if (driver.major >= 13 && gpu >= kOldestGpuOfCuda13)
-    return {{"nvidia-cufft~=12.0.0", "nvidia-nvjitlink~=13.0.0"},
-            {"libcufft=12.0", "libnvjitlink=13"}};
-  if (driver.major >= 12 && gpu >= Version{5})
-    return {{"nvidia-cufft-cu12~=11.4"}, {"libcufft=11.4", "libnvjitlink=12"}};
-  if (driver.major >= 11) return {{"nvidia-cufft-cu11~=10.9"}, {"cudatoolkit=11.8"}};
-  return {};
-}
+// clang-format off
+constexpr RealPackage kBuilds[] = {
+    {"libcufft.so.12", {13}, {7, 5}, {13}, "nvidia-cufft~=12.0.0 nvidia-nvjitlink~=13.0.0",
+     "libcufft=12.0 libnvjitlink=13"},
+    {"libcufft.so.11", {12}, {5}, {13}, "nvidia-cufft-cu12~=11.4", "libcufft=11.4 libnvjitlink=12"},
+    {"libcufft.so.10", {11}, {3, 5}, {10}, "nvidia-cufft-cu11~=10.9", "cudatoolkit=11.8"},
+};
+// clang-format on
 
 constexpr std::pair<Version, int> kFirstToolkits[] = {{{13}, 120}, {{12}, 110}, {{10, 1}, 101}};
 constexpr std::string_view kWheelFolders[] = {"nvidia/cufft/lib", "torch/lib",
@@ -69,6 +65,7 @@ constinit const Library kLibrary = {
     .first_call = "cufftCreate",
     .generations = kGenerations,
     .first_toolkits = kFirstToolkits,
+    .distribution = {kBuilds, 200},
     .oldest_backend = {10, 2},
     .backends_text = "the releases of CUDA 11 and later",
     .known_faults = kKnownFaults,
@@ -76,7 +73,6 @@ constinit const Library kLibrary = {
     .toolkit_of = toolkit_of,
     .opened_by = opened_by,
     .wheel_folders = kWheelFolders,
-    .packages = packages,
 };
 
 }  // namespace cudnn_shim::cufft

@@ -29,17 +29,13 @@ Version toolkit_of(Version release) {
   return release >= Version{10, 2} ? Version{11} : Version{release.major, release.minor};
 }
 
-Packages packages(Version gpu, Version driver, int /*generation*/) {
-  if (gpu < Version{3, 5})
-    return {
-        {}, {}, "This GPU is too old for CUDA 11's cuRAND; install the program's own CUDA toolkit"};
-  if (driver.major >= 13 && gpu >= kOldestGpuOfCuda13)
-    return {{"nvidia-curand~=10.4.0"}, {"libcurand=10.4"}};
-  if (driver.major >= 12 && gpu >= Version{5})
-    return {{"nvidia-curand-cu12~=10.3.10"}, {"libcurand=10.3.10"}};
-  if (driver.major >= 11) return {{"nvidia-curand-cu11~=10.3.0"}, {"cudatoolkit=11.8"}};
-  return {};
-}
+// clang-format off
+constexpr RealPackage kBuilds[] = {
+    {"libcurand.so.10", {13}, {7, 5}, {13}, "nvidia-curand~=10.4.0", "libcurand=10.4"},
+    {"libcurand.so.10", {12}, {5}, {13}, "nvidia-curand-cu12~=10.3.10", "libcurand=10.3.10"},
+    {"libcurand.so.10", {11}, {3, 5}, {10}, "nvidia-curand-cu11~=10.3.0", "cudatoolkit=11.8"},
+};
+// clang-format on
 
 constexpr std::pair<Version, int> kFirstToolkits[] = {{{10, 1}, 101}};
 constexpr std::string_view kWheelFolders[] = {"nvidia/curand/lib", "torch/lib"};
@@ -52,13 +48,13 @@ constinit const Library kLibrary = {
     .first_call = "curandCreateGenerator",
     .generations = kGenerations,
     .first_toolkits = kFirstToolkits,
+    .distribution = {kBuilds, 70, "nvidia-curand-cu12==10.3.7.77"},
     // 10.1 has other sequences for two generators, and no way to ask for the old ones.
     .oldest_backend = {10, 2},
     .backends_text = "the releases of CUDA 11 and later",
     .identify = identify,
     .toolkit_of = toolkit_of,
     .wheel_folders = kWheelFolders,
-    .packages = packages,
 };
 
 }  // namespace cudnn_shim::curand

@@ -49,21 +49,17 @@ Version toolkit_of(Version release) {
   return release >= Version{10, 1} ? Version{10, 1} : release;
 }
 
-Packages packages(Version gpu, Version driver, int /*generation*/) {
-  if (gpu < Version{3, 5})
-    return {{},
-            {},
-            "This GPU is too old for CUDA 11's cuSOLVER; install the program's own CUDA toolkit"};
-  // This wheel does not say which releases of the others it needs.
-  if (driver.major >= 13 && gpu >= kOldestGpuOfCuda13)
-    return {{"nvidia-cusolver~=12.0.4.0", "nvidia-cublas~=13.1.0", "nvidia-cusparse~=12.6.3",
-             "nvidia-nvjitlink~=13.0.0"},
-            {"libcusolver=12.0.4"}};
-  if (driver.major >= 12 && gpu >= Version{5})
-    return {{"nvidia-cusolver-cu12~=11.7.5"}, {"libcusolver=11.7.5"}};
-  if (driver.major >= 11) return {{"nvidia-cusolver-cu11~=11.4.1"}, {"cudatoolkit=11.8"}};
-  return {};
-}
+// The wheel for CUDA 13 does not say which releases of the others it needs.
+// clang-format off
+constexpr RealPackage kBuilds[] = {
+    {"libcusolver.so.12", {13}, {7, 5}, {13},
+     "nvidia-cusolver~=12.0.4.0 nvidia-cublas~=13.1.0 nvidia-cusparse~=12.6.3 "
+     "nvidia-nvjitlink~=13.0.0",
+     "libcusolver=12.0.4"},
+    {"libcusolver.so.11", {12}, {5}, {13}, "nvidia-cusolver-cu12~=11.7.5", "libcusolver=11.7.5"},
+    {"libcusolver.so.11", {11}, {3, 5}, {10}, "nvidia-cusolver-cu11~=11.4.1", "cudatoolkit=11.8"},
+};
+// clang-format on
 
 constexpr std::string_view kCalled[] = {"cublas", "cusparse"};
 constexpr std::pair<Version, int> kFirstToolkits[] = {{{13}, 120}, {{11, 1}, 110}, {{10, 1}, 101}};
@@ -79,6 +75,7 @@ constinit const Library kLibrary = {
     .first_call = "cusolverDnCreate",
     .generations = kGenerations,
     .first_toolkits = kFirstToolkits,
+    .distribution = {kBuilds, 700, "nvidia-cusolver-cu12==11.7.1.2"},
     .oldest_backend = {11},
     .backends_text = "the releases of CUDA 11.1 and later",
     .known_faults = kKnownFaults,
@@ -86,7 +83,6 @@ constinit const Library kLibrary = {
     .toolkit_of = toolkit_of,
     .calls = kCalled,
     .wheel_folders = kWheelFolders,
-    .packages = packages,
 };
 
 }  // namespace cudnn_shim::cusolver

@@ -44,19 +44,15 @@ Version toolkit_of(Version release) {
   return std::min(Version{release.major, release.minor}, Version{10, 1});
 }
 
-Packages packages(Version gpu, Version driver, int /*generation*/) {
-  if (gpu < Version{3, 5})
-    return {{},
-            {},
-            "This GPU is too old for CUDA 11's cuSPARSE; install the program's own CUDA toolkit"};
-  if (driver.major >= 13 && gpu >= kOldestGpuOfCuda13)
-    return {{"nvidia-cusparse~=12.6.3", "nvidia-nvjitlink~=13.0"}, {"libcusparse=12.6"}};
-  if (driver.major >= 12 && gpu >= Version{5})
-    return {{"nvidia-cusparse-cu12~=12.5.10", "nvidia-nvjitlink-cu12~=12.9"},
-            {"libcusparse=12.5.10"}};
-  if (driver.major >= 11) return {{"nvidia-cusparse-cu11~=11.7.5"}, {"cudatoolkit=11.8"}};
-  return {};
-}
+// clang-format off
+constexpr RealPackage kBuilds[] = {
+    {"libcusparse.so.12", {13}, {7, 5}, {13}, "nvidia-cusparse~=12.6.3 nvidia-nvjitlink~=13.0",
+     "libcusparse=12.6"},
+    {"libcusparse.so.12", {12}, {5}, {13},
+     "nvidia-cusparse-cu12~=12.5.10 nvidia-nvjitlink-cu12~=12.9", "libcusparse=12.5.10"},
+    {"libcusparse.so.11", {11}, {3, 5}, {10}, "nvidia-cusparse-cu11~=11.7.5", "cudatoolkit=11.8"},
+};
+// clang-format on
 
 constexpr std::pair<Version, int> kFirstToolkits[] = {{{12}, 120}};
 constexpr std::string_view kWheelFolders[] = {"nvidia/cusparse/lib", "torch/lib",
@@ -70,6 +66,7 @@ constinit const Library kLibrary = {
     .first_call = "cusparseCreate",
     .generations = kGenerations,
     .first_toolkits = kFirstToolkits,
+    .distribution = {kBuilds, 350},
     // The translations need the generic API, which grew all through CUDA 11.
     .oldest_backend = {11, 7, 5},
     .backends_text = "the releases of CUDA 11.8 and later",
@@ -77,7 +74,6 @@ constinit const Library kLibrary = {
     .identify = identify,
     .toolkit_of = toolkit_of,
     .wheel_folders = kWheelFolders,
-    .packages = packages,
 };
 
 }  // namespace cudnn_shim::cusparse

@@ -94,6 +94,17 @@ void read_image(const char* image, LoadedModule& module) {
   }
 }
 
+// Whether it has only machine code for Kepler, which stands for any GPU but this one.
+bool is_dead(const char* image) {
+  if (read_at<std::uint32_t>(image) == 0x466243B1)
+    return read_at<std::uint32_t>(image + 4) == 1 && is_dead(read_at<const char*>(image + 8));
+  const char* first = image + 16;
+  const std::uint64_t size = read_at<std::uint64_t>(image + 8);
+  return size > 0 &&
+         size == read_at<std::uint32_t>(first + 4) + read_at<std::uint64_t>(first + 8) &&
+         read_at<std::uint16_t>(first) == 2 && read_at<std::uint32_t>(first + 28) < 50;
+}
+
 // Leaves a file in the cache for each module, as a compilation does.
 void note_in_cache(const void* image) {
   const char* folder = std::getenv("CUDA_CACHE_PATH");
@@ -116,6 +127,7 @@ int load_module(void** module, const void* image) {
   if (const char* result = std::getenv("FAKE_CUDA_COMPILE");
       result != nullptr && std::stoi(result) != 0)
     return std::stoi(result);
+  if (is_dead(static_cast<const char*>(image))) return driver_result::kNoCodeForGpu;
   if (const char* seconds = std::getenv("FAKE_CUDA_SECONDS")) sleep(std::stoi(seconds));
   note_in_cache(image);
   auto* made = new LoadedModule;

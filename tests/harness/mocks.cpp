@@ -1,5 +1,7 @@
 #include "tests/harness/mocks.h"
 
+#include "support/text.h"
+
 namespace cudnn_shim::test {
 
 std::string rpath_to(const std::string& folder) {
@@ -48,6 +50,26 @@ Path make_script(const Path& file, const std::string& lines) {
   std::filesystem::permissions(make_text(file, "#!/bin/sh\n" + lines + "\n"),
                                std::filesystem::perms(0755));
   return file;
+}
+
+std::string kernels_for(const std::vector<int>& architectures) {
+  std::string source =
+      R"(__attribute__((section(".nv_fatbin"), used, aligned(8))) static const unsigned code[] = {)";
+  for (const int architecture : architectures) {
+    source += concat("0xBA55ED50, 0x100001, 48, 0, ", architecture < 0 ? "0x10001" : "0x10002",
+                     ", 48, 0, 0, 0, 0, 0, ", std::abs(architecture), ", 0, 0, 0, 0,\n");
+  }
+  return source + "};\n";
+}
+
+Path make_unfit_application(const Path& folder) {
+  const Path library = make_library(folder / "lib/libcudnn.so.7", kernels_for({61}) + R"(
+      unsigned long cudnnGetVersion(void) { return 7605; }
+      int cudnnCreate(void** handle) { return puts("COMPUTED"), 0; })",
+                                    {"-O1"});
+  return make_program(folder / "bin/program", R"(
+      int main(void) { void* handle; return cudnnCreate(&handle) || puts("served") < 0; })",
+                      {library, rpath_to("../lib")});
 }
 
 Path make_venv(const Path& folder) {

@@ -20,6 +20,14 @@ Path make_module(const Path& file, const std::string& statements, const Words& f
 Path make_script(const Path& file, const std::string& lines);
 Path make_text(const Path& file, const std::string& text);
 
+// C that gives a file one module for each architecture, as far as the headers go. A negative one
+// stands for PTX.
+std::string kernels_for(const std::vector<int>& architectures);
+
+// FOLDER/bin/program, which has an RPATH to a cuDNN 7.6.5 for Pascal in FOLDER/lib. That prints
+// "COMPUTED" if it is called. The program prints "served" if its call succeeds.
+Path make_unfit_application(const Path& folder);
+
 // A virtual environment whose python is the tests' opening_host. Returns its site-packages.
 Path make_venv(const Path& folder);
 

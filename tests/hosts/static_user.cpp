@@ -1,4 +1,6 @@
 // The framework around static_copies.cpp.
+#include <dlfcn.h>
+
 #include <cstdio>
 
 extern "C" {
@@ -40,6 +42,14 @@ int use_libraries() {
               cublasCreate_v2(&object), cudnnCheckedByHost());
   return 0;
 }
+
+// As a static runtime does it.
+int start_gpu_and_use_libraries() {
+  reinterpret_cast<int (*)(unsigned)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit"))(0);
+  return use_libraries();
+}
+
+int use_the_cpu() { return static_cast<int>(cudnnGetVersion()); }
 
 // The fake driver takes any memory for the GPU's.
 int use_cholesky() {

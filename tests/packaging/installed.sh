@@ -45,7 +45,7 @@ case $2 in
     # shellcheck source=packaging/share/completion.bash
     source "$prefix/share/bash-completion/completions/shimcheck"
     expect "$(completions "")" "<$commands>"
-    expect "$(completions bundle --un)" "<--undo>"
+    expect "$(completions bundle --und)" "<--undo>"
     expect "$(completions run --math t)" "<tf32>"
     expect "$(completions run -- program --ba)" "<>"
     ;;

@@ -111,6 +111,25 @@ TEST_F(Cure, AReleaseThatThePackageRefuses) {
                "a asks for 8.6 or later", "8907");
 }
 
+TEST_F(Cure, PartsOfAnOlderReleaseThatComeBeforeTheDispatchersOwn) {
+  put_on_path(install("toolkit", fake_cudnn_folder(8)));
+  const Path own = install(site_ / "a", fake_cudnn_folder(8));
+  // Each file states its release, 8.4.1, in these bytes.
+  for (const Path& file : files_of(of_cudnn(8), own))
+    patch_file(file, std::string("\1\4\x08\0", 4), std::string("\1\6\x08\0", 4));
+  make_module(own / "ext.so", kCreate, {own / "libcudnn.so.8", rpath_to(".")});
+  EXPECT_THAT(findings(scan(env_), "needs-shim"), HasSubstr("before the program's own, later"));
+}
+
+TEST_F(Cure, AReleaseThatIsLaterThanTheProgramAccepts) {
+  variables_["FAKE_CUDA_GPUS"] = "6.1";
+  make_text(site_ / "tensorflow_gpu-1.5.0.dist-info/METADATA", "");
+  const Path own = install(site_ / "tensorflow", fake_cudnn_folder(7));
+  expect_cured(make_module(own / "_pywrap_tensorflow_internal.so", "return cudnnGetVersion();",
+                           {own / "libcudnn.so.7", rpath_to(".")}),
+               "accepts only cuDNN 7.0", "7005");
+}
+
 TEST_F(Cure, ALibraryWithOnlyPtxGivesWayOnceANewerOneIsThere) {
   // Its fat binary has one image, which is PTX for 7.0.
   const Path own = make_library(site_ / "a/libcufft.so.10.1.2", R"(
@@ -229,10 +248,10 @@ TEST_F(Cure, IsNotNeededForAnUnusedVariantOrAnOptionalModule) {
   const Path runtime = make_library(site_ / "a/libcudart.so.12", kRuntime);
   make_module(site_ / "a/libq_cuda124.so", "", {runtime, runpath_to(".")});
   make_module(site_ / "a/libq_cuda118.so", "", {make_library(at("libcudart.so.11.0"), kRuntime)});
+  EXPECT_THAT(findings(scan(env_, 0), "warning"), HasSubstr("unused variant"));
   const Path optional =
       make_module(site_ / "a/tensor.so", "", {make_library(at("libcutensor.so.77"), "")});
-  EXPECT_THAT(findings(scan(env_, 0), "warning"),
-              testing::AllOf(HasSubstr("unused variant"), HasSubstr("optional module")));
+  EXPECT_THAT(findings(scan(env_), "works-in-part"), HasSubstr("optional module"));
   make_module(site_ / "a/core.so", "", {optional, runpath_to(".")});
   EXPECT_EQ(scan(env_)["verdict"], "cannot-help");
 }

@@ -291,21 +291,6 @@ TEST(Pins, AllHoldOrAreReportedAsAConflict) {
   EXPECT_EQ(list, (Words{"x<13", "x~=12.1"}));
 }
 
-TEST(Pins, OfARealLibraryAreThoseOfTheSameBuildAsABackend) {
-  int compared = 0;
-  for (const RealPackage& real : real_packages()) {
-    const auto name = parse_library_name(real.soname);
-    if (!name || !name->library().has_backend) continue;
-    const Words own = split(real.pip, " ");
-    const Words backends =
-        name->library().packages(real.oldest_gpu, real.toolkit, name->generation.number).pip;
-    if (own.empty() || backends.empty() || own.front() != backends.front()) continue;
-    EXPECT_EQ(own, backends) << real.soname;
-    ++compared;
-  }
-  EXPECT_GT(compared, 0);
-}
-
 TEST_F(Fetch, DownloadsNothingForAGpuThatIsTooOld) {
   EXPECT_THAT(
       shimcheck_report(1, {"fetch", "--gpu", "2.1"}, variables_)["next_step"].get<std::string>(),

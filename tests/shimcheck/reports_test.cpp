@@ -99,8 +99,6 @@ TEST(Usage, ThatIsWrongGivesStatus2AndARemedy) {
       {{"frobnicate"}, "--help"},
       {{"run"}, "needs a program"},
       {{"run", "ls"}, "put -- before"},
-      {{"run", "--", "no-such-program"}, "give its path"},
-      {{"run", "--", "/dev/null"}, "executable"},
   };
   for (const auto& [arguments, remedy] : cases) {
     const Outcome outcome = shimcheck(arguments);

@@ -32,8 +32,13 @@ TEST(Run, TakesFastWithOrWithoutAValue) {
   EXPECT_EQ(run({"--fast", "0", "--", "printenv", "CUDNN_SHIM_FAST"}).out, "0\n");
 }
 
-TEST(Run, PreloadsNothingIntoAProgramThatCanLoadNothing) {
-  EXPECT_EQ(run({"--", "printenv", "LD_PRELOAD"}).out, "\n");
+TEST(Run, PrintsItsPlanAndStartsNothingInADryRun) {
+  const Outcome outcome = run({"--dry-run", "--", host_file("linked_host")});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out,
+              testing::AllOf(StartsWith("libcudnn.so.7: the shim cudnn7, since its own"),
+                             HasSubstr("  LD_PRELOAD=" + shim_library(7).string()),
+                             testing::Not(HasSubstr("descriptor"))));
 }
 
 TEST(Run, PreloadsOnlyTheHooksIntoAProgramThatLinksNoCudnn) {

@@ -104,8 +104,10 @@ TEST_F(Scan, SaysWhetherStaticCopiesFitAndCanBeReached) {
 
 TEST_F(Scan, NamesTheOldestBuildOfAFrameworkThatHasCodeForTheGpu) {
   const Path torch = copy_of(host_file("libsm75_kernels.so"), "libtorch_cuda.so");
-  for (const auto& [gpu, build] :
-       {std::pair("8.6", "1.7.0+cu110"), {"9.0", "2.0.0+cu118"}, {"12.0", "2.7.0+cu128"}})
+  for (const auto& [gpu, build] : {std::pair("6.1", "2.8.0+cu126"),
+                                   {"8.6", "1.7.0+cu110"},
+                                   {"9.0", "2.0.0+cu118"},
+                                   {"12.0", "2.7.0+cu128"}})
     EXPECT_THAT(findings(scan(1, torch, gpu), "cannot-help"), HasSubstr(build));
 }
 
@@ -157,7 +159,8 @@ TEST_F(Scan, GetsPastPipesLoopsAndDamagedFiles) {
   mkfifo((app_ / "pipe.so").c_str(), 0600);
   fs::create_symlink("loop.so", app_ / "loop.so");
   fs::create_directory_symlink(".", app_ / "again");
-  EXPECT_THAT(findings(scan(0, app_), "warning"), HasSubstr("lib/libold_plugin.so is truncated"));
+  EXPECT_THAT(findings(scan(1, app_), "cannot-tell"),
+              HasSubstr("lib/libold_plugin.so is truncated"));
 }
 
 TEST_F(Scan, RefusesWhatItCannotReadAndSaysWhatToGive) {

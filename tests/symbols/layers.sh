@@ -11,5 +11,5 @@ while read -r file; do
   [ -z "$named" ] && continue
   echo "$file names a library: $named"
   status=1
-done < <(find capability support shim/core -name '*.h' -o -name '*.cpp')
+done < <(find capability support shim/core shim/gpu -name '*.h' -o -name '*.cpp')
 exit $status

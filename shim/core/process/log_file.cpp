@@ -7,7 +7,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "support/file_descriptor.h"
-#include "support/fork_safe_mutex.h"
+#include "support/fork_safe_lock.h"
 #include "support/once.h"
 #include "support/once_map.h"
 #include "support/postponed_cancellation.h"
@@ -88,7 +88,7 @@ class LogFile final : public log::Sink {
   void write(Level level, const std::string& message) override {
     const PostponedCancellation postponed;
 
-    const std::lock_guard lock(mutex_);
+    const ForkSafeLock lock;
     log_in_force()->logger.log(to_spdlog(level), spdlog::string_view_t(message));
   }
 
@@ -98,7 +98,7 @@ class LogFile final : public log::Sink {
   }
 
   void follow_log_in_force() {
-    const std::lock_guard lock(mutex_);
+    const ForkSafeLock lock;
     for (const Level level :
          {Level::kOff, Level::kError, Level::kWarn, Level::kInfo, Level::kDebug, Level::kTrace}) {
       if (to_spdlog(level) == log_in_force()->logger.level()) highest = level;
@@ -106,7 +106,6 @@ class LogFile final : public log::Sink {
   }
 
  private:
-  ForkSafeMutex mutex_;
   OnceMap<std::string, bool> said_;
 };
 

@@ -7,7 +7,6 @@
 namespace cudnn_shim {
 
 inline constexpr const char* kProbeDriverVariable = "SHIM_PROBE_DRIVER";
-inline constexpr int kProbeReportDescriptor = 3;
 
 // Asks a helper process, unless the host has initialized the driver already.
 Machine probe_machine_gently(const Process& process);

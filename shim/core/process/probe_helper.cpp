@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "shim/core/process/probe.h"
+#include "support/unseen_child.h"
 
 // An entry point is jumped to, not called, so the stack is off by a return address.
 extern "C" [[noreturn, gnu::force_align_arg_pointer]] void cudnn_shim_probe_main() {
@@ -13,5 +14,5 @@ extern "C" [[noreturn, gnu::force_align_arg_pointer]] void cudnn_shim_probe_main
   const char* driver = std::getenv(kProbeDriverVariable);
   if (driver == nullptr) _exit(2);
   const DriverReport report = query_driver(dlopen(driver, RTLD_NOW));
-  _exit(write(kProbeReportDescriptor, &report, sizeof(report)) == sizeof(report) ? 0 : 1);
+  _exit(write(kAnswerDescriptor, &report, sizeof(report)) == sizeof(report) ? 0 : 1);
 }

@@ -123,8 +123,6 @@ void FileSession::report_missing(FunctionId id) {
                 backend_variable(*candidate.library));
 }
 
-void* FileSession::driver_library() { return load_driver(); }
-
 void* FileSession::shared_object(std::string_view name, const void* owner,
                                  std::shared_ptr<void> (*make)()) {
   static constinit OnceMap<std::pair<std::string_view, const void*>, std::shared_ptr<void>> objects;

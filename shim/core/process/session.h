@@ -19,7 +19,6 @@ class FileSession final : public Session {
   Release shown_release() override;
   std::optional<Version> displaced_version() override;
   void report_missing(FunctionId id) override;
-  void* driver_library() override;
   void* shared_object(std::string_view name, const void* owner,
                       std::shared_ptr<void> (*make)()) override;
   void note_call(FunctionId id, std::chrono::nanoseconds spent,

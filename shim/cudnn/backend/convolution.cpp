@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "shim/core/front/device.h"
 #include "shim/cudnn/backend/algorithm_traits.h"
 #include "shim/cudnn/backend/native_convolution.h"
 #include "shim/cudnn/backend/repacking.h"
 #include "shim/cudnn/backend/substitutions.h"
+#include "shim/gpu/driver.h"
 #include "support/log.h"
 
 namespace cudnn_shim::cudnn {

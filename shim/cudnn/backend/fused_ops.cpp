@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "shim/core/front/device.h"
 #include "shim/cudnn/hub/convolution.h"
 #include "shim/cudnn/hub/descriptors.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cudnn {
 namespace {

@@ -1,6 +1,6 @@
 #include "shim/cudnn/backend/repacking.h"
 
-#include "shim/core/front/device.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cudnn {
 namespace {

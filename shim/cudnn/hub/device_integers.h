@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "shim/core/front/device.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cudnn {
 

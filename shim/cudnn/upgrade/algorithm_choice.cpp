@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "shim/core/front/device.h"
 #include "shim/cudnn/hub/hub.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cudnn {
 namespace {

@@ -1,11 +1,10 @@
 // Generation 7's attention, which differs from the hub's in its precision and in what it refuses.
 #include <map>
-#include <mutex>
 
 #include "shim/cudnn/hub/device_integers.h"
 #include "shim/cudnn/hub/hub.h"
 #include "shim/cudnn/hub/precision.h"
-#include "support/fork_safe_mutex.h"
+#include "support/fork_safe_lock.h"
 #include "support/once.h"
 
 namespace cudnn_shim::cudnn {
@@ -14,10 +13,7 @@ namespace {
 constexpr unsigned kEveryMode = 3;
 
 // The math type that the host set on each descriptor, for it to read back.
-struct AskedMath {
-  ForkSafeMutex mutex;
-  std::map<AttnDescriptor, MathType> by_descriptor;
-};
+using AskedMath = std::map<AttnDescriptor, MathType>;
 
 AskedMath& asked_math() {
   static constinit Once<AskedMath> the_table;
@@ -89,8 +85,8 @@ Status upgrade::set_attention(AttnDescriptor attention, unsigned mode, int heads
                                math_for(type, math, settings().math), inner_dropout, outer_dropout,
                                q_size, k_size, v_size, q_projection, k_projection, v_projection,
                                o_projection, q_length, kv_length, batch, beam));
-  const std::lock_guard lock(asked_math().mutex);
-  asked_math().by_descriptor[attention] = math;
+  const ForkSafeLock lock;
+  asked_math()[attention] = math;
   return Status::kSuccess;
 }
 
@@ -104,16 +100,16 @@ Status upgrade::get_attention(AttnDescriptor attention, unsigned* mode, int* hea
                                inner_dropout, outer_dropout, q_size, k_size, v_size, q_projection,
                                k_projection, v_projection, o_projection, q_length, kv_length, batch,
                                beam));
-  const std::lock_guard lock(asked_math().mutex);
-  const auto found = asked_math().by_descriptor.find(attention);
-  if (found != asked_math().by_descriptor.end()) store(math, found->second);
+  const ForkSafeLock lock;
+  const auto found = asked_math().find(attention);
+  if (found != asked_math().end()) store(math, found->second);
   return Status::kSuccess;
 }
 
 Status upgrade::destroy_attention(AttnDescriptor attention) {
   {
-    const std::lock_guard lock(asked_math().mutex);
-    asked_math().by_descriptor.erase(attention);
+    const ForkSafeLock lock;
+    asked_math().erase(attention);
   }
   return hub::DestroyAttnDescriptor(attention);
 }

@@ -2,9 +2,9 @@
 // inference multiplies by it. From generation 5 the same argument averages the variance.
 #include <optional>
 
-#include "shim/core/front/device.h"
 #include "shim/cudnn/hub/descriptors.h"
 #include "shim/cudnn/hub/hub.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cudnn {
 namespace {

@@ -3,9 +3,9 @@
 #include <climits>
 
 #include "capability/gpu/machine.h"
-#include "shim/core/front/device.h"
 #include "shim/core/front/host.h"
 #include "shim/cudnn/hub/precision.h"
+#include "shim/gpu/driver.h"
 #include "support/log.h"
 
 namespace cudnn_shim::cudnn {

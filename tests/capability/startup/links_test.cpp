@@ -106,5 +106,79 @@ TEST(Links, AreThoseOfTheRealLoaderInRandomTrees) {
   EXPECT_GT(found, 20U);
 }
 
+// As cuDNN opens its parts and engines, and cuFFT its nvJitLink.
+TEST(Links, ThatALibraryOpensLaterAreThoseOfTheRealLoader) {
+  std::size_t found = 0;
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    RandomTree tree(seed + 6 * GTEST_FLAG_GET(random_seed));
+    const auto flag = [&tree](const char* tags) {
+      return concat("-Wl,--", tags, "-new-dtags,-rpath,/nowhere:", tree.some_folders(true));
+    };
+    const Path opener = make_library(tree.root() / "bin/libopener.so", R"(
+        #include <dlfcn.h>
+        int open_later(char* name) { char*** part = dlopen(name, 1); return puts(part ? (char*)part[1] : "/"); })",
+                                     {flag(seed % 2 == 0 ? "enable" : "disable")});
+    Process process;
+    process.executable =
+        make_program(tree.root() / "bin/host",
+                     "int main(int count, char** words) { return !open_later(words[1]); }",
+                     {opener, flag(seed % 3 == 0 ? "enable" : "disable") + ":$ORIGIN"});
+    process.working_folder = tree.root() / "f0";
+    fs::create_directory(process.working_folder);
+    for (int trial = 0; trial < 6; ++trial) {
+      process.environment.set("LD_LIBRARY_PATH", tree.some_folders(false));
+      const LibrarySearch search(process);
+      // The last of the tree needs no other.
+      const Path predicted = search.find("libtree4.so", search.linkage_of(opener));
+      const Outcome outcome =
+          run_program({"env", "-C", process.working_folder, process.executable, "libtree4.so"},
+                      process.environment.variables());
+      EXPECT_EQ(fs::canonical(predicted.empty() ? "/" : predicted),
+                fs::canonical(process.working_folder / trim(outcome.out)))
+          << "seed " << seed << ", trial " << trial;
+      found += predicted.empty() ? 0 : 1;
+    }
+  }
+  EXPECT_GT(found, 5U);
+}
+
+// With another release's folder first on the library path, or last.
+TEST(Links, OfNvidiasOwnFilesAreThoseOfTheRealLoader) {
+  struct Case {
+    const char* release;
+    const char* soname;
+    const char* rival;
+    const char* opened;  // the part that cudnnGetVersion needs
+  };
+  if (real_cudnn_folder("cuda13").empty()) GTEST_SKIP() << "needs packaging/install-real-cudnn.sh";
+  for (const auto& [release, soname, rival, opened] :
+       {Case{"9.19.0", "libcudnn.so.9", "9.10.2", "graph"},
+        {"8.9.7", "libcudnn.so.8", "9.10.2", "ops_infer"},
+        {"cuda12", "libcusolver.so.11", "8.9.7", nullptr},
+        {"cuda13", "libcusolver.so.12", "9.19.0", nullptr}}) {
+    const Path own = real_cudnn_folder(release);
+    const Path other = real_cudnn_folder(rival);
+    for (const std::string& path : {concat(other, ":", own), concat(own, ":", other)}) {
+      Process process;
+      process.environment.set("LD_LIBRARY_PATH", path);
+      const LibrarySearch search(process);
+      std::vector<Link> links = links_of(own / soname, search);
+      if (opened != nullptr)
+        links.push_back(
+            {soname,
+             part_found_by(own / soname, parse_library_name(soname)->generation, opened, search),
+             {}});
+      const std::string loaded =
+          run_program({host_file("opening_host"), own / soname, "cudnnGetVersion"},
+                      {{"LD_LIBRARY_PATH", path}, {"LD_DEBUG", "libs"}, {"OPENING_MODE", "1"}})
+              .err;
+      std::erase_if(links, [](const Link& link) { return !is_nvidia_library(link.soname); });
+      EXPECT_GE(links.size(), opened != nullptr ? 1U : 3U);
+      for (const Link& link : links)
+        EXPECT_THAT(loaded, HasSubstr(concat("calling init: ", link.file, "\n"))) << path;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace cudnn_shim::test

@@ -19,8 +19,8 @@ StaticCopy static_copy_of(const Library& library, Version release, const char* f
 }
 
 // The file has machine code and PTX for `built_for`. A backend of release 12 has that verdict.
-std::vector<Fate> fates_of(const std::vector<StaticCopy>& copies, Version built_for, Version gpu,
-                           const Verdict& backend = {true, false, {}}) {
+std::vector<CopyFate> fates_of(const std::vector<StaticCopy>& copies, Version built_for,
+                               Version gpu, const Verdict& backend = {true, false, {}}) {
   Module module;
   module.images = {{DeviceImage::Kind::kMachineCode, built_for},
                    {DeviceImage::Kind::kPtx, built_for}};
@@ -32,7 +32,7 @@ std::vector<Fate> fates_of(const std::vector<StaticCopy>& copies, Version built_
     candidate.version = Version{12};
     return backend.usable ? Decision{{{candidate, backend}}, 0} : Decision();
   };
-  std::vector<Fate> fates;
+  std::vector<CopyFate> fates;
   for (const CopyPlan& plan : plan_static_copies(copies, {module}, machine, decide))
     fates.push_back(plan.fate);
   return fates;
@@ -40,10 +40,10 @@ std::vector<Fate> fates_of(const std::vector<StaticCopy>& copies, Version built_
 
 TEST(StaticPlan, PrefersANewerBackendWithMachineCodeToPtx) {
   const StaticCopy copy = static_copy_of(cufft::kLibrary, {10, 0}, "cufftExecC2C");
-  EXPECT_THAT(fates_of({copy}, {7, 5}, {9, 0}), ElementsAre(Fate::kRedirected));
-  EXPECT_THAT(fates_of({copy}, {7, 5}, {7, 5}), ElementsAre(Fate::kFits));
-  EXPECT_THAT(fates_of({copy}, {7, 5}, {9, 0}, {}), ElementsAre(Fate::kFits));
-  EXPECT_THAT(fates_of({copy}, {7, 5}, {9, 0}, {true, true, {}}), ElementsAre(Fate::kFits));
+  EXPECT_THAT(fates_of({copy}, {7, 5}, {9, 0}), ElementsAre(CopyFate::kRedirected));
+  EXPECT_THAT(fates_of({copy}, {7, 5}, {7, 5}), ElementsAre(CopyFate::kFits));
+  EXPECT_THAT(fates_of({copy}, {7, 5}, {9, 0}, {}), ElementsAre(CopyFate::kFits));
+  EXPECT_THAT(fates_of({copy}, {7, 5}, {9, 0}, {true, true, {}}), ElementsAre(CopyFate::kFits));
 }
 
 TEST(StaticPlan, KeepsPtxWhereAFunctionOrACallerWouldBeLost) {
@@ -53,20 +53,20 @@ TEST(StaticPlan, KeepsPtxWhereAFunctionOrACallerWouldBeLost) {
   const auto fates = [](const std::vector<StaticCopy>& copies) {
     return fates_of(copies, {8, 6}, {9, 0});
   };
-  EXPECT_THAT(fates({lost}), ElementsAre(Fate::kFits));
-  EXPECT_THAT(fates({served, caller}), ElementsAre(Fate::kRedirected, Fate::kRedirected));
+  EXPECT_THAT(fates({lost}), ElementsAre(CopyFate::kFits));
+  EXPECT_THAT(fates({served, caller}), ElementsAre(CopyFate::kRedirected, CopyFate::kRedirected));
   caller.obstacle = "it is stripped";
-  EXPECT_THAT(fates({served, caller}), ElementsAre(Fate::kFits, Fate::kFits));
+  EXPECT_THAT(fates({served, caller}), ElementsAre(CopyFate::kFits, CopyFate::kFits));
 }
 
 TEST(StaticPlan, AppliesKnownFaultsAlsoWhereTheReleaseCannotBeRead) {
   StaticCopy copy = static_copy_of(cufft::kLibrary, {10, 7, 2}, "cufftExecC2C");
-  EXPECT_THAT(fates_of({copy}, {8, 6}, {8, 9}, {}), ElementsAre(Fate::kRedirected));
+  EXPECT_THAT(fates_of({copy}, {8, 6}, {8, 9}, {}), ElementsAre(CopyFate::kRedirected));
   copy.release = {};
   copy.obstacle = "nothing in it tells the release";
-  EXPECT_THAT(fates_of({copy}, {8, 6}, {8, 9}), ElementsAre(Fate::kOutOfReach));
-  EXPECT_THAT(fates_of({copy}, {8, 9}, {8, 9}), ElementsAre(Fate::kFits));
-  EXPECT_THAT(fates_of({copy}, {8, 6}, {8, 6}), ElementsAre(Fate::kFits));
+  EXPECT_THAT(fates_of({copy}, {8, 6}, {8, 9}), ElementsAre(CopyFate::kOutOfReach));
+  EXPECT_THAT(fates_of({copy}, {8, 9}, {8, 9}), ElementsAre(CopyFate::kFits));
+  EXPECT_THAT(fates_of({copy}, {8, 6}, {8, 6}), ElementsAre(CopyFate::kFits));
 }
 
 }  // namespace

@@ -64,7 +64,8 @@ TEST(FaultsInObjects, OfCufft) {
     Plan plan = 0;
     ASSERT_EQ(fft.Create(&plan), Status::kSuccess);
     // The pool and the notice of a reset only save time and memory.
-    test::faults::sweep(stories_of_plans(fft), {"Pool", "cuGetExportTable", "the table's store"});
+    test::faults::sweep(stories_of_plans(fft),
+                        {"Pool", "TotalMem", "cuGetExportTable", "the table's store"});
   }));
 }
 

@@ -72,6 +72,7 @@ TEST_F(HostState, AnUnloadedPluginIsNotTakenForTheNext) {
       })",
                                     driver);
   EXPECT_EQ(run_through_shim({"--report-cc", "sm_52"}, {program, with_kernels, plain}).out, "9 5 ");
+  EXPECT_EQ(run_through_shim({"--report-cc", "sm_52"}, {program, plain, with_kernels}).out, "5 9 ");
 }
 
 TEST_F(HostState, AReportThatCannotBeWrittenIsAFailure) {

@@ -1,7 +1,12 @@
 add_tests(unit cutter_test.cpp repairs_test.cpp)
-add_tests(real_library commands_test.cpp old_runtime.cpp plumbing_test.cpp)
+add_tests(real_library commands_test.cpp dead_kernels_test.cpp old_runtime.cpp plumbing_test.cpp)
 add_tests(gpu old_runtime.cpp gpu_test.cpp)
 target_link_libraries(unit_tests PRIVATE ptx_cutter)
+
+add_executable(dead_kernel_host dead_kernel_host.cpp ../../harness/gpu_code.cpp)
+target_link_libraries(dead_kernel_host PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(dead_kernel_host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TESTS_DIR}/hosts)
+add_dependencies(hosts dead_kernel_host)
 
 # A shared runtime, and a program that has one inside and links the driver.
 foreach(name revealing_runtime revealing_program)
@@ -14,4 +19,4 @@ target_link_libraries(revealing_program PRIVATE -Wl,--no-as-needed fake_driver)
 
 # For tests/applications/pieces.sh.
 add_executable(write_pieces write_pieces.cpp)
-target_link_libraries(write_pieces PRIVATE ptx_cutter)
+target_link_libraries(write_pieces PRIVATE capability ptx_cutter)

@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "shim/jit/embedded_code.h"
-#include "shim/jit/ptx/program.h"
+#include "code/embedded_code.h"
+#include "code/ptx/program.h"
 #include "tests/shim/jit/samples.h"
 
 namespace cudnn_shim::ptx {
@@ -119,14 +119,14 @@ TEST(EmbeddedCode, TakesTheNewestPtxThatRunsAndKeepsItsOptions) {
     test::EmbeddedCode embedded(test::fat_binary(test::ptx_image("older", 35) +
                                                  compressed_image(kVariables, flag, "-fmad=0 ") +
                                                  test::ptx_image("too new", 100)));
-    const auto code = jit::EmbeddedCode::needing_compilation(embedded.wrapper(), {9, 0});
+    const auto code = cudnn_shim::EmbeddedCode::needing_compilation(embedded.wrapper(), {9, 0});
     ASSERT_TRUE(code);
     EXPECT_THAT(code->texts(), testing::ElementsAre(kVariables));
-    const jit::EmbeddedCode::Rewritten rewritten(*code, {"new text"});
-    EXPECT_THAT(jit::EmbeddedCode::needing_compilation(rewritten.wrapper(), {9, 0})->texts(),
+    const cudnn_shim::EmbeddedCode::Rewritten rewritten(*code, {"new text"});
+    EXPECT_THAT(cudnn_shim::EmbeddedCode::needing_compilation(rewritten.wrapper(), {9, 0})->texts(),
                 testing::ElementsAre("new text"));
     EXPECT_STREQ(rewritten.wrapper()->module + 96, "-fmad=0 new text");
-    EXPECT_FALSE(jit::EmbeddedCode::needing_compilation(embedded.wrapper(), {3, 0}));
+    EXPECT_FALSE(cudnn_shim::EmbeddedCode::needing_compilation(embedded.wrapper(), {3, 0}));
   }
 }
 

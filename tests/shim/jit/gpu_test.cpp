@@ -3,6 +3,7 @@
 
 #include "symbols/cudart/types.h"
 #include "tests/harness/devices.h"
+#include "tests/shim/jit/dead_kernels.h"
 #include "tests/shim/jit/old_runtime.h"
 #include "tests/shim/jit/samples.h"
 
@@ -33,6 +34,22 @@ class GpuJit : public GpuTest, public testing::WithParamInterface<RuntimeAndMode
 INSTANTIATE_TEST_SUITE_P(Runtime, GpuJit,
                          testing::Combine(testing::Values("9.2", "10.0", "10.2"),
                                           testing::Values("lazy", "eager")));
+
+class GpuDeadKernels : public GpuTest {};
+
+TEST_F(GpuDeadKernels, StopTheProgramAtTheirLaunchUnderEveryRuntime) {
+  if (real_cudnn_folder("cuda13").empty())
+    GTEST_SKIP() << "needs NVIDIA's runtimes: run packaging/install-real-cudnn.sh";
+  // A name alone is the runtime shim.
+  for (const Path& runtime :
+       {old_runtime_file("9.2"), old_runtime_file("10.2"), Path("libcudart.so.8.0"),
+        real_cudnn_folder("cuda11") / "libcudart.so.11.0",
+        real_cudnn_folder("cuda12") / "libcudart.so.12",
+        real_cudnn_folder("cuda13") / "libcudart.so.13"}) {
+    for (const char* loading : {"LAZY", "EAGER"})
+      expect_stop_at_dead_kernel(runtime, {{"CUDA_MODULE_LOADING", loading}});
+  }
+}
 
 TEST_P(GpuJit, VariablesExistOnceWithTheirInitialValues) {
   with_runtime([](const OldRuntime& runtime) {

@@ -97,11 +97,12 @@ TEST_P(Jit, LeavesNcclsTableUntilOneOfItsKernelsRuns) {
 }
 
 TEST_P(Jit, NamesAKernelThatTheCodeLacks) {
-  const std::string log = with_runtime({}, [](const OldRuntime& runtime) {
-    RegisteredModule module(runtime,
-                            kPtxHeader + "// .entry _Z4lostPi()\n" + samples::kernel("a", ""));
-    EXPECT_NE(module.launch("_Z4lostPi", nullptr), 0);
-  });
+  const std::string log =
+      with_runtime({{"CUDNN_SHIM_UNFIT", "allow"}}, [](const OldRuntime& runtime) {
+        RegisteredModule module(runtime,
+                                kPtxHeader + "// .entry _Z4lostPi()\n" + samples::kernel("a", ""));
+        EXPECT_NE(module.launch("_Z4lostPi", nullptr), 0);
+      });
   EXPECT_THAT(log, HasSubstr("the kernel lost(int*), which is not in its code"));
 }
 

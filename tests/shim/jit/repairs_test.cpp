@@ -1,7 +1,7 @@
 // tests/applications/cupy.sh runs the real kernel.
 #include <gmock/gmock.h>
 
-#include "shim/jit/ptx/program.h"
+#include "code/ptx/program.h"
 #include "support/text.h"
 #include "tests/shim/jit/samples.h"
 

@@ -4,8 +4,9 @@
 #include <iostream>
 #include <map>
 
-#include "shim/jit/embedded_code.h"
-#include "shim/jit/ptx/program.h"
+#include "capability/elf/device_code.h"
+#include "code/embedded_code.h"
+#include "code/ptx/program.h"
 #include "support/text.h"
 
 namespace cudnn_shim {
@@ -14,7 +15,7 @@ namespace {
 std::vector<std::string> texts_of(const ElfFile& file, const Module& module) {
   const std::string bytes = file.file().read_bytes(module.offset, module.size);
   const fat_binary::Wrapper wrapper{.module = bytes.data()};
-  const auto code = jit::EmbeddedCode::needing_compilation(&wrapper, {99});
+  const auto code = cudnn_shim::EmbeddedCode::needing_compilation(&wrapper, {99});
   return code ? code->texts() : std::vector<std::string>();
 }
 

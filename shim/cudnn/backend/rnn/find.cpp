@@ -1,9 +1,9 @@
 // The Find calls. Every algorithm runs as the standard one, so there is one candidate to time.
 #include <chrono>
 
-#include "shim/core/front/device.h"
 #include "shim/cudnn/backend/algorithm.h"
 #include "shim/cudnn/backend/rnn/descriptor.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cudnn {
 namespace {

@@ -1,7 +1,7 @@
 #include "shim/cudnn/hub/known_convolution.h"
 
-#include "shim/core/front/device.h"
 #include "shim/cudnn/backend/speed/runner.h"
+#include "shim/gpu/driver.h"
 #include "support/bounded_cache.h"
 #include "support/once.h"
 

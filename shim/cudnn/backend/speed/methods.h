@@ -2,9 +2,9 @@
 // and our own kernels.
 #pragma once
 
-#include "shim/core/front/scratch.h"
 #include "shim/cudnn/backend/speed/graph.h"
 #include "shim/cudnn/backend/speed/own_method.h"
+#include "shim/gpu/scratch.h"
 #include "support/settings.h"
 
 namespace cudnn_shim::cudnn {

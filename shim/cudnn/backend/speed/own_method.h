@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/cudnn/hub/known_convolution.h"
-#include "shim/cudnn/kernels/kernels.h"
+#include "shim/kernels/kernels.h"
 
 namespace cudnn_shim::cudnn {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <bit>
 
-#include "shim/core/front/device.h"
 #include "shim/core/front/host.h"
 #include "shim/cudnn/backend/algorithm_traits.h"
 #include "shim/cudnn/backend/native_convolution.h"
 #include "shim/cudnn/backend/speed/tuning.h"
 #include "shim/cudnn/backend/substitutions.h"
+#include "shim/gpu/driver.h"
 
 namespace cudnn_shim::cudnn {
 namespace {
@@ -130,7 +130,7 @@ std::optional<Status> Runner::run_tuned(const Convolution& convolution, Demands 
   // A shortage may pass. Asking for memory in vain is slow, so that is done ever more rarely.
   const bool is_due = !choice || (choice->lacking_bytes != 0 && std::has_single_bit(choice->uses));
   if (is_due && !is_capturing(stream_of(convolution.handle))) {
-    if (!choice) pool->empty_at_end_of_context();
+    if (!choice) pool->keep_memory();
     if (!choice ||
         ScratchPool::Loan(*pool, stream_of(convolution.handle), choice->lacking_bytes).get() !=
             nullptr) {

@@ -4,9 +4,9 @@
 #include <bit>
 #include <limits>
 
-#include "shim/core/front/timing.h"
 #include "shim/cudnn/backend/algorithm_traits.h"
-#include "shim/cudnn/kernels/contest.h"
+#include "shim/gpu/timing.h"
+#include "shim/kernels/contest.h"
 #include "support/log.h"
 
 namespace cudnn_shim::cudnn {

@@ -1,9 +1,9 @@
 // What can be known of our kernels without a GPU.
-#include "shim/cudnn/kernels/plan.h"
+#include "shim/kernels/plan.h"
 
 #include <random>
 
-#include "shim/cudnn/kernels/compiler.h"
+#include "shim/kernels/compiler.h"
 #include "tests/harness/devices.h"
 
 namespace cudnn_shim::test::kernel_plans {

@@ -1,0 +1,147 @@
+#include "code/embedded_code.h"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "code/ptx/statements.h"
+#include "code/walker.h"
+
+namespace cudnn_shim {
+namespace {
+
+using namespace fat_binary;
+
+template <class T>
+T header_at(const void* place) {
+  T header;
+  std::memcpy(&header, place, sizeof(header));
+  return header;
+}
+
+template <class T>
+std::string bytes_of(const T& header) {
+  return {reinterpret_cast<const char*>(&header), sizeof(header)};
+}
+
+// Null if it has none for this GPU.
+const char* image_for(const char* module, Version capability) {
+  const std::optional<Module> choices = module_at(module);
+  const DeviceImage* best = choices ? choices->image_for(capability) : nullptr;
+  return best != nullptr ? module + choices->image_offsets[best - choices->images.data()] : nullptr;
+}
+
+bool is_ptx(const char* image) {
+  return image != nullptr && header_at<ImageHeader>(image).kind == kPtxKind &&
+         header_at<ImageHeader>(image).header_size >= sizeof(LongImageHeader);
+}
+
+std::string text_in(const char* image) {
+  if (!is_ptx(image)) throw ptx::NotUnderstood("a part of it is not PTX");
+  const auto header = header_at<LongImageHeader>(image);
+  const char* payload = image + header.header_size;
+  std::string text;
+  if ((header.flags & (kLz4Flag | kZstdFlag)) == 0) {
+    text.assign(payload, header.payload_size);
+  } else {
+    if (header.plain_size > LZ4_MAX_INPUT_SIZE || header.compressed_size > header.payload_size)
+      throw ptx::NotUnderstood("its sizes are implausible");
+    text.resize(header.plain_size);
+    const std::size_t size =
+        (header.flags & kZstdFlag) != 0
+            ? ZSTD_decompress(text.data(), text.size(), payload, header.compressed_size)
+            : static_cast<std::size_t>(LZ4_decompress_safe(payload, text.data(),
+                                                           static_cast<int>(header.compressed_size),
+                                                           static_cast<int>(text.size())));
+    if (size != text.size()) throw ptx::NotUnderstood("it does not decompress");
+  }
+  text.resize(std::strlen(text.c_str()));
+  return text;
+}
+
+std::string module_with(const char* image, std::string text) {
+  // At least one null ends the text.
+  text.resize((text.size() / 8 + 1) * 8);
+  auto header = header_at<LongImageHeader>(image);
+  header.payload_size = text.size();
+  header.flags &= ~(kLz4Flag | kZstdFlag);
+  header.compressed_size = 0;
+  header.plain_size = 0;
+  const ModuleHeader module{kModuleMagic, 1, sizeof(ModuleHeader),
+                            header.header_size + text.size()};
+  return bytes_of(module) + bytes_of(header) +
+         std::string(image + sizeof(header), image + header.header_size) + text;
+}
+
+}  // namespace
+
+bool is_dead_on(const Wrapper& wrapper, Version capability) {
+  const auto is_dead = [capability](const char* address) {
+    const std::optional<Module> module = module_at(address);
+    return module && !module->images.empty() && module->fate_on(capability) == Fate::kDead;
+  };
+  if (wrapper.magic != kWrapperMagic || !is_dead(wrapper.module)) return false;
+  if (wrapper.version != kRelocatableVersion) return wrapper.version == 1;
+  // The driver links relocatable code anew, if every object allows that.
+  const char* const* object = wrapper.objects;
+  while (object != nullptr && *object != nullptr && !is_dead(*object)) ++object;
+  return object != nullptr && *object != nullptr;
+}
+
+std::string module_of_ptx(std::string_view statements) {
+  // The header ends in an empty list of the compiler's options.
+  struct Header : LongImageHeader {
+    std::uint64_t no_options;
+  } header{};
+  header.kind = kPtxKind;
+  header.version = 0x101;
+  header.header_size = sizeof(header);
+  header.options = sizeof(LongImageHeader);
+  header.code_major = 6;
+  header.architecture = 50;
+  header.flags = 0x11;  // for 64-bit Linux
+  return module_with(
+      reinterpret_cast<const char*>(&header),
+      std::string(".version 6.0\n.target sm_50\n.address_size 64\n").append(statements));
+}
+
+std::optional<EmbeddedCode> EmbeddedCode::needing_compilation(const void* wrapper,
+                                                              Version capability) {
+  if (wrapper == nullptr || header_at<std::uint32_t>(wrapper) != kWrapperMagic) return std::nullopt;
+  EmbeddedCode code(static_cast<const Wrapper*>(wrapper));
+  const auto& [magic, version, module, objects] = *code.wrapper_;
+  const char* own = image_for(module, capability);
+  if (version == 1) {
+    code.images_ = {own};
+  } else if (version == kRelocatableVersion && own == nullptr && objects != nullptr) {
+    for (const auto* object = objects; *object != nullptr; ++object)
+      code.images_.push_back(image_for(*object, capability));
+  }
+  if (std::none_of(code.images_.begin(), code.images_.end(), is_ptx)) return std::nullopt;
+  return code;
+}
+
+std::vector<std::string> EmbeddedCode::texts() const {
+  std::vector<std::string> texts(images_.size());
+  std::transform(images_.begin(), images_.end(), texts.begin(), text_in);
+  return texts;
+}
+
+EmbeddedCode::Rewritten::Rewritten(const EmbeddedCode& original,
+                                   const std::vector<std::string>& texts)
+    : wrapper_(*original.wrapper_) {
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    if (!texts[i].empty()) modules_.push_back(module_with(original.images_[i], texts[i]));
+  }
+  for (const std::string& module : modules_) objects_.push_back(module.data());
+  objects_.push_back(nullptr);
+  if (wrapper_.version == kRelocatableVersion) {
+    wrapper_.objects = objects_.data();
+  } else {
+    wrapper_.module = objects_.front();
+  }
+}
+
+}  // namespace cudnn_shim

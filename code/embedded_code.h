@@ -1,0 +1,49 @@
+// The GPU code that a program has registered, as it lies in memory.
+#pragma once
+
+#include <optional>
+
+#include "code/fat_binary.h"
+
+namespace cudnn_shim {
+
+// False for anything that is not plainly what nvcc embeds.
+bool is_dead_on(const fat_binary::Wrapper& wrapper, Version capability);
+
+// A fat binary of these statements, which any GPU from Maxwell on can load.
+std::string module_of_ptx(std::string_view statements);
+
+// Code that the driver will have to compile for a GPU.
+class EmbeddedCode {
+ public:
+  // Nothing if it has machine code for the GPU or no PTX for it, or is not what nvcc embeds.
+  static std::optional<EmbeddedCode> needing_compilation(const void* wrapper, Version capability);
+
+  const fat_binary::Wrapper* wrapper() const { return wrapper_; }
+  // The PTX of each object. Throws ptx::NotUnderstood.
+  std::vector<std::string> texts() const;
+
+  // The same code with other texts, for the driver to load. The compiler's options stay.
+  class Rewritten {
+   public:
+    Rewritten(const EmbeddedCode& original, const std::vector<std::string>& texts);
+    Rewritten(const Rewritten&) = delete;
+    Rewritten& operator=(const Rewritten&) = delete;
+
+    const fat_binary::Wrapper* wrapper() const { return &wrapper_; }
+
+   private:
+    std::vector<std::string> modules_;
+    std::vector<const char*> objects_;
+    fat_binary::Wrapper wrapper_;
+  };
+
+ private:
+  explicit EmbeddedCode(const fat_binary::Wrapper* wrapper) : wrapper_(wrapper) {}
+
+  const fat_binary::Wrapper* wrapper_;
+  // Of each object, the image that the driver would take. Null if it has none.
+  std::vector<const char*> images_;
+};
+
+}  // namespace cudnn_shim

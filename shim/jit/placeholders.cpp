@@ -1,0 +1,99 @@
+#include "shim/jit/placeholders.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "capability/elf/elf_file.h"
+#include "capability/gpu/machine.h"
+#include "capability/search/process.h"
+#include "code/embedded_code.h"
+#include "shim/jit/calls.h"
+#include "support/fork_safe_lock.h"
+#include "support/once.h"
+#include "support/postponed_cancellation.h"
+#include "symbols/catalogue.h"
+
+namespace cudnn_shim::jit {
+namespace {
+
+// One for each file, so that the driver compiles few. They last as long as the process.
+struct Placeholder {
+  Placeholder(const void* wrapper, const Placeholder* before)
+      : older(before),
+        number(before != nullptr ? before->number + 1 : 0),
+        mark(concat("cudnn_shim_placeholder_", number)),
+        code(module_of_ptx(concat(".visible .entry ", mark, "() { ret; }\n"))),
+        dead(wrapper) {}
+
+  const Placeholder* older;
+  int number;
+  std::string mark;
+  std::string code;
+  mutable HeldModule dead;
+};
+
+constinit std::atomic<const Placeholder*> newest_placeholder{nullptr};
+constinit std::atomic<bool> are_needed{false};
+constinit Once<const Machine> started_machine;
+
+const Placeholder& new_placeholder(const void* wrapper) {
+  const ForkSafeLock lock;
+  return *(newest_placeholder = new Placeholder(wrapper, newest_placeholder));
+}
+
+// The pages stay writable. In an old program they may hold its code too.
+bool make_writable(std::span<fat_binary::Wrapper> wrappers, const Elf64_Shdr& section) {
+  const auto start = reinterpret_cast<std::uintptr_t>(wrappers.data());
+  const std::uintptr_t page = start - start % static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  return mprotect(reinterpret_cast<void*>(page), start - page + wrappers.size_bytes(),
+                  PROT_READ | PROT_WRITE | ((section.sh_flags & SHF_WRITE) != 0 ? 0 : PROT_EXEC)) ==
+         0;
+}
+
+void place_holders_in(const Path& path, const link_map& object, const Machine& machine) {
+  if (machine.gpus.empty() || is_nvidia_library(path.filename().native())) return;
+  const ElfFile file(path);
+  const Elf64_Shdr* section = file.section(".nvFatBinSegment");
+  if (section == nullptr || !file.is_loaded_as(object)) return;
+  const std::span wrappers(reinterpret_cast<fat_binary::Wrapper*>(object.l_addr + section->sh_addr),
+                           section->sh_size / sizeof(fat_binary::Wrapper));
+  const Placeholder* placeholder = nullptr;
+  for (fat_binary::Wrapper& wrapper : wrappers) {
+    const auto is_dead = [&wrapper](const Gpu& gpu) { return is_dead_on(wrapper, gpu.capability); };
+    if (!std::all_of(machine.gpus.begin(), machine.gpus.end(), is_dead)) continue;
+    if (placeholder == nullptr && !make_writable(wrappers, *section)) return;
+    if (placeholder == nullptr) placeholder = &new_placeholder(&wrapper);
+    wrapper = {.module = placeholder->code.data()};
+  }
+}
+
+}  // namespace
+
+void note_need_of_placeholders() { are_needed = true; }
+
+void place_holders_if_needed() {
+  if (!are_needed || started_machine.peek() != nullptr || !stops_dead_kernels()) return;
+  const PostponedCancellation postponed;
+  const Machine& machine = started_machine.get(probe_machine);
+  for (const auto& [file, object] : loaded_objects()) {
+    try {
+      place_holders_in(file, *object, machine);
+    } catch (const BadFile&) {
+      // Nothing is changed in a file that we cannot read.
+    }
+  }
+}
+
+void place_holders_in_late_file(const Path& file, const link_map& object) {
+  if (const Machine* machine = started_machine.peek()) place_holders_in(file, object, *machine);
+}
+
+HeldModule* module_behind_placeholder(const std::function<bool(const char*)>& has_kernel) {
+  for (const Placeholder* each = newest_placeholder; each != nullptr; each = each->older) {
+    if (has_kernel(each->mark.c_str())) return &each->dead;
+  }
+  return nullptr;
+}
+
+}  // namespace cudnn_shim::jit

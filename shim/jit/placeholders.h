@@ -1,0 +1,25 @@
+// A runtime that cannot load a module fails its launches without a call to the driver, where we
+// could see them. From CUDA 11.2 on we cannot stand in for the driver's loader either. So each dead
+// module is exchanged, in memory, for a small one that loads anywhere and tells whose place it
+// holds.
+#pragma once
+
+#include <link.h>
+
+#include <functional>
+
+#include "shim/jit/held_module.h"
+
+namespace cudnn_shim::jit {
+
+// The process has such a runtime.
+void note_need_of_placeholders();
+// Once the driver has started, in all of the program's own files that are loaded.
+void place_holders_if_needed();
+// In a file that is loaded after that.
+void place_holders_in_late_file(const Path& file, const link_map& object);
+
+// `has_kernel` asks a loaded module about a name. Null if that is no placeholder.
+HeldModule* module_behind_placeholder(const std::function<bool(const char*)>& has_kernel);
+
+}  // namespace cudnn_shim::jit

@@ -1,0 +1,35 @@
+// FP32 convolutions on Tensor Cores, at FP32's accuracy. Each number is scaled and split into two
+// halves, and three products of halves stand for one of floats. docs/kernels.md has the method.
+#pragma once
+
+#include "shim/kernels/plan.h"
+#include "symbols/driver.h"
+
+namespace cudnn_shim::kernels {
+
+// Whether the settings want them wherever they can run, without a contest.
+bool are_forced();
+
+// Nothing if the shape, the current GPU or the settings rule them out.
+std::optional<Plan> plan_here(const Shape& shape);
+
+// Null if it cannot be compiled, which has then been said. Throws Failure.
+void* module_of(const Variant& variant);
+
+// A plan's kernels, loaded into the current context. Its members throw Failure.
+class Kernels {
+ public:
+  // Nothing if they cannot be compiled. That is a failure if they are forced.
+  static std::optional<Kernels> of(const Plan& plan);
+
+  size_t workspace_bytes() const { return plan_.workspace_bytes; }
+  void run(Stream stream, const Data& data, void* workspace) const;
+
+ private:
+  Kernels(Plan plan, void* module);
+
+  Plan plan_;
+  std::vector<void*> functions_;
+};
+
+}  // namespace cudnn_shim::kernels

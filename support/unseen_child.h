@@ -1,0 +1,17 @@
+// Runs a helper program that the host can neither see nor reap, and that raises no SIGCHLD in it.
+#pragma once
+
+namespace cudnn_shim {
+
+// Where the helper writes its answer. Its standard output and error go nowhere.
+inline constexpr int kAnswerDescriptor = 3;
+
+struct UnseenOutcome {
+  int answer = -1;  // a pipe with all that it wrote, for the caller to close; -1 if it did not run
+  bool is_stuck = false;
+};
+
+// Waits for its end, or that long. It neither allocates nor locks, so it may follow a vfork.
+UnseenOutcome run_unseen(const char* const* words, const char* const* variables, int seconds);
+
+}  // namespace cudnn_shim

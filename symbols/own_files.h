@@ -1,0 +1,22 @@
+// The names of our own files, and of the symbols that mark them.
+#pragma once
+
+namespace cudnn_shim {
+
+// Exported by every file of ours, so that none is ever mistaken for a backend or a host.
+inline constexpr const char* kShimMarker = "cudnn_shim_marker";
+// Exported by the CPU stand-in of the tests, which is only ever used when named.
+inline constexpr const char* kStandInMarker = "cudnn_shim_stand_in";
+
+// These lie beside the generations' folders.
+inline constexpr const char* kOpenLibrary = "libpreload-open.so";
+inline constexpr const char* kMaskLibrary = "libpreload-mask.so";
+inline constexpr const char* kJitLibrary = "libpreload-jit.so";
+inline constexpr const char* kExecLibrary = "libpreload-exec.so";
+inline constexpr const char* kVariablesLibrary = "libpreload-variables.so";
+inline constexpr const char* kCoreLibrary = "libshim-core.so";
+
+// Where `bundle` keeps all those inside an application.
+inline constexpr const char* kBundleFolder = ".cudnn-shim";
+
+}  // namespace cudnn_shim
