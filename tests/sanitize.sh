@@ -23,7 +23,9 @@ export TSAN_OPTIONS=log_path=$reports/report:die_after_fork=0:suppressions=$PWD/
 left_out=(
   # These are long, and run little of the product that others do not.
   'Installed' 'RealHeaders' 'RealCurandOver' 'KernelSources' 'SlowJit' 'CanCarryItsBackends'
-  'TrainsOnTheStandInThroughShimcheck'
+  'TrainsOnTheStandInThroughShimcheck' 'Links\.' 'HoldsNoPathOfTheMachine' 'ShowsALibraryMiscomputing'
+  'Fetch.(LeavesNothingAnywhere|TakesItsIndex)' 'RealSequences.*/[12]$' 'RealCudart.*/(92|100)$'
+  'OnePlan'
   # The rest cannot run beside a sanitizer's runtime.
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'
@@ -31,7 +33,9 @@ left_out=(
   'Mask' 'Gate' 'AnUnloadedPluginIsNot' 'Bundle.(ChangesNothing|LosesNothing)'
   # Its own dlopen ignores the caller's RUNPATH.
   'GettingIn.(ByEveryKind|ByAPlugin|Replaces|Leaves)' 'Bundle.ServesAPlugin' 'AUserOfReal9'
-  'StaticCopies' 'StaticMagma' 'StaticNccl'
+  'StaticCopies' 'StaticMagma' 'StaticNccl' 'ThatLinkOnlyTheSystems'
+  # It cannot be loaded late, as the guard is.
+  'SharedCopies' 'Starters' 'Harmless'
   # These start programs without its options, or without the runtime itself.
   'Released' 'BundleLife.(EndsAsIf|LeavesAProgram|GivesAProgram)' 'PathsMeanWhatTheyDid'
   'BundleAccess.(Lets|Adds|Gives|Works|FollowsAColleague)'
@@ -50,11 +54,12 @@ if [ "$sanitizer" = thread ]; then
 else
   # GCC's ASan can leave its allocator locked in the child of a process with threads.
   left_out+=('Forks.FindNoLock')
+  # The other sanitizer has these.
+  left_out+=('^Threads')
 fi
 status=0
 run_tests() {
-  ctest --test-dir "$build_folder" --parallel "$(nproc)" --output-on-failure \
-    --tests-regex "$wanted" --exclude-regex "$(IFS="|" && echo "${left_out[*]}")" "$@" || status=$?
+  run_ctest --tests-regex "$wanted" --exclude-regex "$(IFS="|" && echo "${left_out[*]}")" "$@" || status=$?
 }
 if [ "$sanitizer" = thread ]; then
   run_tests --no-tests=error "$@"

@@ -8,11 +8,12 @@
 #include "capability/gpu/masking.h"
 #include "capability/search/inspected_file.h"
 #include "capability/search/library_search.h"
-#include "shim/jit/ptx/program.h"
+#include "code/ptx/program.h"
 #include "shimcheck/bundle/linking.h"
 #include "shimcheck/bundle/manifest.h"
 #include "shimcheck/bundle/unlinking.h"
 #include "shimcheck/scan/binary.h"
+#include "shimcheck/scan/zip.h"
 #include "support/record_store.h"
 #include "support/settings_file.h"
 #include "support/text.h"
@@ -131,6 +132,13 @@ void read_loader_cache(const std::string& bytes) {
   LibrarySearch(process).cached_folders_holding("libcudnn");
 }
 
+void read_zip(const std::string& bytes) {
+  const Path path = written("a.zip", bytes);
+  const BinaryFile archive(path);
+  for (const shimcheck::ZipEntry& entry : shimcheck::zip_entries(archive))
+    shimcheck::unzip(archive, entry, "/dev/null");
+}
+
 void read_toml(const std::string& bytes) {
   read_settings({}, {written(kSettingsFileName, bytes)}, {{"/opt/matlab"}});
 }
@@ -141,9 +149,14 @@ void read_toml(const std::string& bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace cudnn_shim;
   static const std::map<std::string, void (*)(const std::string&)> readers = {
-      {"elf", read_elf},       {"fat-binary", read_fat_binary},     {"manifest", read_manifest},
-      {"record", read_record}, {"loader-cache", read_loader_cache}, {"settings", read_toml},
-      {"ptx", read_ptx}};
+      {"elf", read_elf},
+      {"fat-binary", read_fat_binary},
+      {"manifest", read_manifest},
+      {"record", read_record},
+      {"loader-cache", read_loader_cache},
+      {"settings", read_toml},
+      {"ptx", read_ptx},
+      {"zip", read_zip}};
   static const auto reader = readers.at(std::getenv("FUZZ_READER"));
   try_each([&] { reader({data, size}); });
   return 0;

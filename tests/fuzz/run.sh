@@ -5,33 +5,37 @@
 source "$(dirname "$(realpath "$0")")/../../packaging/common.sh"
 seconds=${1:-5}
 out=$PWD/build/fuzz
-readers=(elf fat-binary manifest record loader-cache settings ptx)
+readers=(elf fat-binary manifest record loader-cache settings ptx zip)
 
 require_packages clang:clang++ binutils:objcopy
 [ -e "$(clang++ -print-runtime-dir)/libclang_rt.fuzzer-x86_64.a" ] || install_packages libclang-rt-dev
-configure
-build shimcheck fakes hosts
+# CI has built these, and is testing them meanwhile.
+if [ -z "${CI:-}" ]; then
+  configure
+  build shimcheck fakes hosts
+fi
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 for reader in "${readers[@]}"; do mkdir -p "$out/$reader"; done
 
 # As two units, which spares compiling the standard library's headers for each file.
 printf '#include "%s"\n' support/*.cpp \
-  symbols/{catalogue,library_file,quirks,version,*/library}.cpp build/generated/libraries.cpp shim/jit/ptx/*.cpp \
+  symbols/{catalogue,library_file,quirks,version,*/library}.cpp build/generated/libraries.cpp code/{module,walker,ptx/*}.cpp \
   >"$scratch/support.cpp"
 printf '#include "%s"\n' capability/{elf/*,search/{installation,library_search,process,python_package}}.cpp \
   capability/{gpu/masking,startup/{mentions,static_copies}}.cpp symbols/{accessories,table}.cpp \
-  build/generated/{tables,*/table}.cpp shimcheck/{bundle/{content,earlier_releases,elf_tables,linking,manifest,unlinking},scan/binary}.cpp \
+  build/generated/{tables,*/table}.cpp shimcheck/{bundle/{content,earlier_releases,elf_tables,linking,manifest,unlinking},scan/{binary,zip}}.cpp \
   tests/fuzz/readers.cpp >"$scratch/readers.cpp"
 compile=(clang++ -std=c++20 -I"$PWD" -Ibuild -O1 -gline-tables-only "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 "${compile[@]}" -c "$scratch/support.cpp" -o "$scratch/support.o" &
 "${compile[@]}" -c "$scratch/readers.cpp" -o "$scratch/readers.o"
 wait $!
-"${compile[@]}" "$scratch"/*.o -o "$out/readers"
+"${compile[@]}" "$scratch"/*.o -lz -o "$out/readers"
 
 # The first inputs are what the tests' own build and shimcheck make.
 cp build/tests/hosts/{libsm90_kernels.so,libold_plugin.so,libstatic_lazy.so,linked_host} build/tests/fake-cudnn9/libcudnn_heuristic.so.9 "$out/elf"
 objcopy -O binary --only-section=.nv_fatbin build/tests/hosts/libsm90_kernels.so "$out/fat-binary/seed"
+zip -qj "$out/zip/seed.zip" build/tests/hosts/libsm90_kernels.so
 mkdir -p "$scratch/app/bin"
 cp build/tests/hosts/linked_host "$scratch/app/bin"
 cp -r build/tests/fake-cudnn7 "$scratch/app"
