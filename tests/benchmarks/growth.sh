@@ -29,6 +29,7 @@ mkdir -p plain app/lib app/bin
 cp opener app/bin
 for count in 300 1000 3000; do
   for kind in plain:plain cuda:app/lib; do
+    # shellcheck disable=SC2016 # The inner shell expands them.
     seq -f "${kind#*:}/module%g.so" "$count" | xargs -n 500 sh -c 'tee "$@" <"$0" >/dev/null' "${kind%:*}.so"
   done
   alone=$(best ./opener plain/*)

@@ -1,4 +1,4 @@
-// The shim over the fake driver, in what no real runtime at hand can show.
+// The shim over the fake driver, in what no real runtime that we have can show.
 #include <array>
 #include <thread>
 
