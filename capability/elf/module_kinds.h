@@ -1,6 +1,8 @@
 // What a library is built for, where each of its modules must be able to run.
 #pragma once
 
+#include <set>
+
 #include "capability/elf/device_code.h"
 
 namespace cudnn_shim {

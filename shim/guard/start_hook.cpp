@@ -69,6 +69,8 @@ void check_if_loaded(const char* name, const char* path, const link_map* object)
 
 }  // namespace
 
+[[gnu::weak]] void wake_guard(const char* /*path*/) {}
+
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the C library chose the name
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   const int saved_errno = errno;
@@ -78,7 +80,7 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
               RTLD_DL_LINKMAP) != 0) {
     const char* path = *object->l_name != '\0' ? object->l_name : "/proc/self/exe";
     if (may_hold_gpu_code(path)) {
-      if (wake_guard != nullptr) wake_guard(path);
+      wake_guard(path);
       check_if_loaded("cudnn_shim_check_kernels", path, object);
       check_if_loaded("cudnn_shim_check_mask", path, object);
       check_if_loaded("cudnn_shim_check_libraries", path, object);

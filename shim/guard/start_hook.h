@@ -13,7 +13,7 @@ extern "C" [[gnu::visibility("default")]] FileCheck cudnn_shim_check_mask;
 extern "C" [[gnu::visibility("default")]] FileCheck cudnn_shim_check_libraries;
 extern "C" [[gnu::visibility("default")]] FileCheck cudnn_shim_check_kernels;
 
-// Only the small library that is in every process has this. It loads the others.
-[[gnu::weak, gnu::visibility("hidden")]] void wake_guard(const char* path);
+// The small library that is in every process loads the others here. They do nothing.
+void wake_guard(const char* path);
 
 }  // namespace cudnn_shim::preload
