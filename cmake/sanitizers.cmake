@@ -12,8 +12,11 @@ elseif(CUDNN_SHIM_SANITIZE)
   message(FATAL_ERROR "CUDNN_SHIM_SANITIZE must be address, thread or empty")
 endif()
 
-list(JOIN SANITIZER " " flags)
-string(APPEND CMAKE_EXE_LINKER_FLAGS " ${flags}")
+# Each change of sanitizer links everything again, which mold does in a fifth of the time.
+if(SANITIZER)
+  list(JOIN SANITIZER " " flags)
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " ${flags} -fuse-ld=mold")
+endif()
 
 # For the targets that the current folder adds from here on.
 macro(instrument_this_folder)
@@ -21,7 +24,7 @@ macro(instrument_this_folder)
     # Guarded globals would keep all unused code in each library. The assertions and
     # -fsanitize=bounds watch the tables instead.
     add_compile_options(${SANITIZER} -O0 -g1 --param=asan-globals=0 -D_GLIBCXX_ASSERTIONS)
-    add_link_options(-fuse-ld=gold)
+    add_link_options(-fuse-ld=mold)
   endif()
 endmacro()
 

@@ -6,6 +6,7 @@ sanitizer=${1:?give address or thread}
 build_folder=${2:-build/sanitized}
 shift $(($# < 2 ? 1 : 2))
 
+require_packages mold:mold
 configure -DCUDNN_SHIM_SANITIZE="$sanitizer"
 [ -e "$build_folder/real-cudnn" ] || ln -sfn "$PWD/build/real-cudnn" "$build_folder/real-cudnn"
 build all
@@ -17,6 +18,8 @@ trap 'rm -r "$reports"' EXIT
 export ASAN_OPTIONS=log_path=$reports/report:verify_asan_link_order=0:allocator_may_return_null=1
 # GCC 12's runtime guesses the size of a loaded library's thread-local data, and may then crash.
 ASAN_OPTIONS+=:intercept_tls_get_addr=0
+# Most tests are short processes, whose time would go on touching fresh pages.
+ASAN_OPTIONS+=:quarantine_size_mb=16:malloc_context_size=8
 export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
 export TSAN_OPTIONS=log_path=$reports/report:die_after_fork=0:suppressions=$PWD/tests/tsan.supp
 
