@@ -111,17 +111,21 @@ std::string over_fake(int backend, Variables variables, const std::function<void
 
 std::string restarted(const Variables& variables, const std::function<void()>& body) {
   const auto* test = testing::UnitTest::GetInstance()->current_test_info();
+  // Not zero, which is also the status of a child that has run no test.
+  constexpr int kPassed = 42;
   if (!Environment::current().get("TEST_RESTARTED").empty()) {
     body();
-    std::exit(testing::Test::HasFailure() ? 1 : 0);
+    std::exit(testing::Test::HasFailure() ? 1 : kPassed);
   }
   Variables all = variables;
   all["TEST_RESTARTED"] = "1";
+  all["GTEST_TOTAL_SHARDS"] = "1";
+  all["GTEST_SHARD_INDEX"] = "0";
   const Outcome outcome =
       run_program({"/proc/self/exe",
                    std::string("--gtest_filter=") + test->test_suite_name() + "." + test->name()},
                   all);
-  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  EXPECT_EQ(outcome.status, kPassed) << outcome.out << outcome.err;
   return outcome.err;
 }
 
