@@ -13,9 +13,9 @@ add_executable(shimcheck
   fetch/workshop.cpp
   run/launch.cpp run/run.cpp
   scan/archives.cpp scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp
-  scan/gpu_code.cpp scan/libraries.cpp scan/listing.cpp scan/nvrtc.cpp scan/optional.cpp
-  scan/prediction.cpp scan/scan.cpp scan/survey.cpp scan/system.cpp scan/target.cpp
-  scan/wrappers.cpp scan/zip.cpp
+  scan/gpu_code.cpp scan/hiding_places.cpp scan/libraries.cpp scan/listing.cpp scan/nvrtc.cpp
+  scan/optional.cpp scan/prediction.cpp scan/scan.cpp scan/survey.cpp scan/system.cpp
+  scan/target.cpp scan/wrappers.cpp scan/zip.cpp
   selftest/device.cpp selftest/magma/checks.cpp selftest/selftest.cpp
   child.cpp compile_cache.cpp explain.cpp gpu_context.cpp gpus.cpp invocation.cpp layout.cpp
   libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp)

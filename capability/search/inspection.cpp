@@ -39,7 +39,7 @@ class Inspector {
     candidate_.is_stand_in = candidate_.is_stand_in || elf.exports(kStandInMarker);
     const InspectedFile file(elf, path, library_);
     note_release(library_.identify(file));
-    check_name(elf, path, file);
+    if (!installation_.main.empty() || !installation_.parts.empty()) check_name(elf, path, file);
     if (path == candidate_.libraries.back()) guess_release(file);
     note_code(elf, path, file);
     dependencies_.check_linked(elf, candidate_);
@@ -149,6 +149,21 @@ Candidate inspect(const Installation& installation, DependencyCheck& dependencie
         concat("incomplete: no ", join(installation.missing_parts, ", "), "; reinstall it");
   } else if (!candidate.version) {
     candidate.defect = concat("its files do not state a ", library.name, " version; reinstall it");
+  }
+  return candidate;
+}
+
+Candidate inspect_alone(const Path& file, Generation generation, DependencyCheck& dependencies) {
+  const Installation nameless{
+      .main = {}, .parts = {}, .missing_parts = {}, .generation = generation};
+  Candidate candidate;
+  candidate.library = generation.library;
+  candidate.path = file;
+  candidate.libraries = {file};
+  try {
+    Inspector(nameless, dependencies, candidate).inspect(file);
+  } catch (const BadFile& problem) {
+    candidate.defect = concat(file.filename(), " ", problem.what());
   }
   return candidate;
 }

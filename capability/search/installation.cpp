@@ -86,6 +86,11 @@ std::vector<Installation> installations_in(const Path& folder, const Library& li
   return found;
 }
 
+std::optional<LibraryName> library_name_of(const std::string& soname, const Path& file) {
+  const auto name = parse_library_name(soname);
+  return name ? name : parse_library_name(file.filename().native());
+}
+
 std::optional<Version> version_in_name(const Path& file) {
   std::error_code error;
   const auto name =

@@ -28,6 +28,9 @@ struct Installation {
 
 std::vector<Installation> installations_in(const Path& folder, const Library& library);
 
+// What a file is, by its soname if that tells.
+std::optional<LibraryName> library_name_of(const std::string& soname, const Path& file);
+
 // From a name such as libcudnn_ops.so.9.10.2, links followed.
 std::optional<Version> version_in_name(const Path& file);
 

@@ -1,5 +1,6 @@
 #include "capability/startup/copies.h"
 
+#include "capability/search/installation.h"
 #include "support/text.h"
 
 namespace cudnn_shim {
@@ -7,7 +8,7 @@ namespace cudnn_shim {
 JudgedCopies::JudgedCopies(const ElfFile& file, const Path& path,
                            const std::function<const Judge&()>& judge)
     : path_(path) {
-  const auto name = parse_library_name(path.filename().native());
+  const auto name = library_name_of(file.linkage().soname, path);
   is_shared_ = name.has_value();
   if (is_shared_) {
     // A dispatcher computes nothing. The parts that it finds are judged when they load.

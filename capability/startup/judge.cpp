@@ -180,10 +180,14 @@ std::string Judge::fault_of_release(const Candidate& candidate, const Link& link
 }
 
 std::optional<Judge::Unfit> Judge::unfit_for_gpus(const Path& file) const {
-  const auto name = parse_library_name(file.filename().string());
-  const auto candidate =
-      name && name->library().has_backend ? candidate_holding(file, name->library()) : std::nullopt;
-  if (!candidate) return std::nullopt;
+  const auto name = library_name_of(search_.linkage_of(file).soname, file);
+  if (!name || !name->library().has_backend) return std::nullopt;
+  auto candidate = candidate_holding(file, name->library());
+  // Programs unpack libraries under temporary names, and people rename them.
+  if (!candidate || candidate->code.empty()) {
+    DependencyCheck dependencies(search_, {});
+    candidate = inspect_alone(file, name->generation, dependencies);
+  }
   std::string fault = fault_on_gpus(*candidate, machine_());
   if (fault.empty()) return std::nullopt;
   return Unfit{{candidate->version, candidate->cuda}, std::move(fault)};

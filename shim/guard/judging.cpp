@@ -167,7 +167,9 @@ void judge_file(const Path& path, const link_map& object, bool has_run) {
 
 // A name that the program gave may be a link, or lack what tells the library.
 Path telling_path(const Path& path) {
-  const Path real = std::filesystem::canonical(path);
+  std::error_code error;
+  const Path real = std::filesystem::canonical(path, error);
+  if (error) return path;  // a file in memory, or a deleted one, has only a descriptor
   return parse_library_name(real.filename().native()) ||
                  !parse_library_name(path.filename().native())
              ? real

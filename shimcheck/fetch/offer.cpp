@@ -33,10 +33,11 @@ std::string state_of(const Target& target) {
 
 // A script's folder may hold a data set, so only the usual places of code are read.
 Target without_data(Target target) {
-  if (!target.is_launcher || std::erase(target.folders, target.root) == 0) return target;
+  const Path& folder = target.script_folder;
+  if (std::erase(target.folders, folder) == 0) return target;
   for (const char* name : {"bin", "lib", "lib64"}) {
     std::error_code error;
-    if (is_directory(target.root / name, error)) target.folders.push_back(target.root / name);
+    if (is_directory(folder / name, error)) target.folders.push_back(folder / name);
   }
   return target;
 }

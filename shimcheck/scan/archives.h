@@ -8,6 +8,7 @@
 
 namespace cudnn_shim::shimcheck {
 
+bool is_named_like_library(const Path& file);
 bool is_jar(const Path& file);
 // Whether it is another kind of archive that may hold libraries. Throws BadFile.
 bool may_hide_libraries(const Path& file);
@@ -22,7 +23,8 @@ class Archives {
   Archives& operator=(const Archives&) = delete;
   ~Archives();
 
-  // Gives its libraries, and the jars within it. `name` is what to call it. Throws BadFile.
+  // Gives its libraries and programs, and the jars within it. `name` is what to call it. Throws
+  // BadFile.
   std::vector<Path> unpack(const Path& jar, const std::string& name);
 
   bool holds(const Path& file) const;

@@ -27,6 +27,9 @@ void note_mentions(const ElfFile& file, Binary& binary) {
       if (is_function_of(*library, name)) mentions.imports.insert(name);
     }
     binary.can_look_up = binary.can_look_up || name == "dlopen" || name == "dlsym";
+    binary.can_start_others = binary.can_start_others || name.starts_with("exec") ||
+                              name.starts_with("posix_spawn") || name == "fexecve" ||
+                              name == "system" || name == "popen";
   }
   if (!binary.can_look_up) return;
   note_file_names(file, binary);
@@ -64,9 +67,10 @@ Binary read_binary(const Path& path) {
   binary.linkage = file.linkage();
   binary.is_program = file.section(".interp") != nullptr && binary.linkage.soname.empty();
   if (binary.linkage.soname.empty() && !binary.is_program) binary.linkage.soname = path.filename();
-  constexpr std::uint64_t kMoreThanASignature = 64U << 10U;
+  // Tools leave a few bytes of padding.
+  constexpr std::uint64_t kMoreThanPadding = 512;
   binary.holds_archive = file.section("pydata") != nullptr ||
-                         (binary.is_program && file.appended_bytes() > kMoreThanASignature);
+                         (binary.is_program && file.appended_bytes() > kMoreThanPadding);
   binary.is_nvidias = is_nvidia_library(binary.linkage.soname);
   binary.is_shim = file.exports(kShimMarker);
   if (binary.is_shim || is_judged_whole(binary.linkage.soname)) return binary;

@@ -19,7 +19,8 @@ struct Binary {
   Path path;
   Linkage linkage;
   bool is_program = false;
-  bool can_look_up = false;    // it imports dlopen or dlsym
+  bool can_look_up = false;  // it imports dlopen or dlsym
+  bool can_start_others = false;
   bool holds_archive = false;  // as PyInstaller and AppImage make their programs
   bool is_shim = false;
   bool is_nvidias = false;

@@ -61,9 +61,9 @@ std::vector<Link> distinct_links(const Survey& survey) {
 void note_what_is_unseen(const Survey& survey, Diagnosis& result) {
   if (!survey.unseen().empty())
     result.add("files", Severity::kCannotTell, {}, some_of(survey.unseen()));
-  if (!survey.uses_cuda() && !survey.hiding_places().empty())
+  else if (!survey.uses_cuda() && !survey.hiding_places().empty())
     result.add("files", Severity::kCannotTell, {},
-               "nothing that scan can see uses CUDA, but " + some_of(survey.hiding_places()));
+               "nothing that scan can see uses CUDA, but " + survey.hiding_places().front());
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "capability/search/python_package.h"
 #include "shimcheck/commands.h"
 #include "shimcheck/layout.h"
+#include "shimcheck/programs.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -92,8 +93,12 @@ class Lister {
       if (is_our_folder(path) || name == "stubs" || tops_.contains(path)) return;
       if (!is_link) return pending_.push_back(path);
       // Any other link may well lead to a data set.
-      if (!package_around(path).empty() || name == "bin" || name.starts_with("lib"))
+      if (!package_around(path).empty() || name == "bin" || name.starts_with("lib") ||
+          fs::exists(path / "bin", error) || fs::exists(path / "lib", error)) {
         enter_if_elsewhere(path);
+      } else if (is_elsewhere(fs::canonical(path, error))) {
+        result_.unfollowed_links.push_back(path);
+      }
       return;
     }
     if (!entry.is_regular_file(error)) return;
@@ -103,8 +108,10 @@ class Lister {
     if (is_plainly_no_binary(path)) return;
     const bool is_library = name.find(".so") != std::string::npos;
     if (is_library) result_.libraries.push_back(path);
-    if (!is_link || (is_library && is_elsewhere(fs::canonical(path, error))))
-      result_.files.push_back(path);
+    if (!is_link) return result_.files.push_back(path);
+    const Path real = fs::canonical(path, error);
+    // A program finds its libraries from its real place. A python stands for its packages.
+    if (is_elsewhere(real) && !is_python(path)) result_.files.push_back(is_library ? path : real);
   }
 
   ListingOptions options_;

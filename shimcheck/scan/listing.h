@@ -9,6 +9,7 @@ struct Listing {
   std::vector<Path> files;      // sorted. Links are among them only where they lead elsewhere
   std::vector<Path> libraries;  // every file and link that is named like one
   std::vector<Path> inner_bundles;
+  std::vector<Path> unfollowed_links;  // to folders elsewhere
   std::vector<std::pair<Path, std::error_code>> unreadable;
 };
 

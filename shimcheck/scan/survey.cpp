@@ -26,6 +26,11 @@ bool starts_as_elf(const Path& file) {
   return bytes.size() >= SELFMAG && bytes.read_bytes(0, SELFMAG) == ELFMAG;
 }
 
+bool lacks_its_contents(const Path& file) {
+  const std::string text = start_of_text(file);
+  return text.empty() || text.starts_with("version https://git-lfs");
+}
+
 bool may_be_code(const Path& file) {
   struct stat status {};
   return file.filename().native().find(".so") != std::string::npos ||
@@ -38,10 +43,6 @@ bool may_be_code(const Path& file) {
 Survey::Survey(Target target, const Environment& environment, Reach reach)
     : target_(std::move(target)), is_folder_(fs::is_directory(root())) {
   unseen_ = target_.unfollowed;
-  if (target_.is_launcher)
-    hiding_places_.push_back(
-        concat(entry(),
-               " is a script that may start a program elsewhere; scan that program or its python"));
   read_folders(reach);
   if (!is_folder()) {
     try {
@@ -60,6 +61,7 @@ Survey::Survey(Target target, const Environment& environment, Reach reach)
     if (parse_library_name(user->linkage.soname)) continue;
     for (const Library* library : catalogue()) note_uses(*user, *library);
   }
+  note_hiding_places();
 }
 
 void Survey::read_folders(Reach reach) {
@@ -69,6 +71,8 @@ void Survey::read_folders(Reach reach) {
   inner_bundles_ = std::move(listing.inner_bundles);
   for (const auto& [folder, error] : listing.unreadable)
     unseen_.push_back(concat(shown(folder), " cannot be read: ", error.message()));
+  for (const Path& link : listing.unfollowed_links)
+    hiding_places_.push_back(concat(shown(link), " is a link to another folder; scan that"));
   for (const Path& file : listing.libraries) libraries_.emplace(file.filename(), file);
   std::vector<Path>& files = listing.files;
   files.insert(files.end(), target_.files.begin(), target_.files.end());
@@ -103,17 +107,17 @@ const Binary* Survey::keep(Binary binary) {
   const Binary& kept = binaries_.emplace_back(std::move(binary));
   for (const std::string& soname : kept.linkage.needed) linkers_[soname].push_back(&kept);
   if (kept.is_program) programs_.push_back(&kept);
-  if (kept.holds_archive)
-    hiding_places_.push_back(concat(shown(kept.path),
-                                    " unpacks an archive when it starts; scan the "
-                                    "folder that it unpacks into, or that it was made from"));
   return &kept;
 }
 
 // Each hard link is a file of its own, since it finds other neighbours.
 const Binary* Survey::add(const Path& file) {
   try {
-    if (!starts_as_elf(file)) return nullptr;
+    if (!starts_as_elf(file)) {
+      if (is_named_like_library(file) && lacks_its_contents(file))
+        throw BadFile("is empty, or only points to a file of Git LFS; get the file itself");
+      return nullptr;
+    }
     if (const Binary* known = binary_at(file)) return known;
     const Binary*& twin = by_identity_[identity_of(file)];
     Binary binary = twin != nullptr ? *twin : read_binary(file);
@@ -154,7 +158,8 @@ void Survey::find_entry() {
   }
   std::vector<Path> programs;
   for (const Binary& binary : binaries_) {
-    if (binary.is_program && !binary.is_shim) programs.push_back(binary.path);
+    if (binary.is_program && !binary.is_shim && !archives_.holds(binary.path))
+      programs.push_back(binary.path);
   }
   // A program that a script of its application starts must be started by that.
   std::vector<Path> launchers = launchers_in(root());

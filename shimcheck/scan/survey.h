@@ -87,6 +87,7 @@ class Survey {
   const Binary* add(const Path& file);
   void find_entry();
   void imagine_process(const Environment& environment);
+  void note_hiding_places();
 
   Path resolve(const std::string& name, const Binary& user) const;
   Path resolve_link(const std::string& soname, const Binary& user) const;

@@ -43,20 +43,26 @@ Target python_target(const Path& python, const Path& entry, const Environment& e
   return target.folders.empty() ? Target{fs::canonical(python), {}, entry} : target;
 }
 
-Target launcher_target(const Path& script, const Path& entry, const Environment& environment) {
+// `python` is the script's interpreter, if it is one.
+Target launcher_target(const Path& script, const Path& python, const Path& entry,
+                       const Environment& environment) {
   Path folder = script.parent_path();
   if (folder.filename() == "bin") folder = folder.parent_path();
-  Target target{.root = folder, .folders = {folder}, .entry = entry, .is_launcher = true};
+  Target target =
+      python.empty() ? Target{folder, {}, entry} : python_target(python, entry, environment);
+  target.is_launcher = true;
   // These hold more than its application.
   const Path home = environment.get("HOME");
-  for (const Path& shared : {Path("/"), Path("/usr"), Path("/usr/local"), home, home / ".local"}) {
-    if (same_file(folder, shared)) target.folders.clear();
-  }
+  const Path shared[] = {"/", "/usr", "/usr/local", home, home / ".local"};
+  if (std::ranges::none_of(shared,
+                           [&folder](const Path& each) { return same_file(folder, each); }) &&
+      (python.empty() || folder != target.root))
+    target.folders.push_back(target.script_folder = folder);
   Started started = started_by(script, environment);
-  for (const Path& python : started.pythons) {
-    const std::vector<Path> packages = python_target(python, entry, environment).folders;
+  for (const Path& other : started.pythons) {
+    const std::vector<Path> packages = python_target(other, entry, environment).folders;
     target.folders.insert(target.folders.end(), packages.begin(), packages.end());
-    started.programs.insert(python);
+    started.programs.insert(other);
   }
   for (const Path& program : started.programs) target.files.push_back(fs::canonical(program));
   target.unfollowed = std::move(started.unfollowed);
@@ -82,9 +88,8 @@ Target find_target(const std::string& given, const Environment& environment) {
     return is_python(program) ? python_target(program, path, environment)
                               : Target{fs::canonical(program), {}, path};
   }
-  const Path python = python_of(program, environment);
-  return python.empty() ? launcher_target(fs::canonical(program), path, environment)
-                        : python_target(python, path, environment);
+  return launcher_target(fs::canonical(program), python_of(program, environment), path,
+                         environment);
 }
 
 std::vector<Path> launchers_in(const Path& folder) {

@@ -11,6 +11,7 @@ struct Target {
   Path entry;                    // what is started, if the user has named that
   std::vector<Path> files = {};  // to read besides, with all that they link
   bool is_launcher = false;
+  Path script_folder = {};  // among the folders, if it is read only for lying around a script
   std::vector<std::string> unfollowed = {};  // sentences on what a launcher does out of our sight
 };
 

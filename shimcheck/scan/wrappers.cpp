@@ -36,7 +36,8 @@ std::vector<std::string> words_of(const std::string& script) {
       if (quote == 0 && each == '#' && words.back().empty()) break;
       if (quote != 0 ? each == quote : each == '"' || each == '\'') {
         quote = quote != 0 ? '\0' : each;
-      } else if (quote != 0 || std::string_view(" \t\r;|&()<>=`").find(each) == std::string::npos) {
+      } else if (quote != 0 ||
+                 std::string_view(" \t\r;|&()[],<>=`").find(each) == std::string::npos) {
         words.back() += each;
       } else if (!words.back().empty()) {
         words.emplace_back();
@@ -60,8 +61,11 @@ class Follower {
   void read(const Path& script) {
     constexpr std::size_t kMostScripts = 16;
     if (scripts_.size() >= kMostScripts || !scripts_.insert(script).second) return;
+    const bool is_python_script = !python_of(script, environment_).empty();
     std::string before;
     for (const std::string& word : words_of(start_of_text(script))) {
+      // Its bare words are no commands.
+      if (is_python_script && word.find('/') == std::string::npos) continue;
       if ((word == "activate" && !before.empty()) || (word == "load" && before == "module"))
         started_.unfollowed.push_back(concat(script, " has \"", before, " ", word,
                                              "\", which scan cannot follow; do that first, and "

@@ -37,6 +37,14 @@ class Verdicts : public testing::Test {
     return archive;
   }
 
+  // Returns the folder, which is new.
+  Path beside_a_plain_program(const std::string& name, const std::string& contents) const {
+    const Path folder = scratch_.make("with " + name);
+    fs::copy("/bin/true", folder);
+    write_file(folder / name, contents);
+    return folder;
+  }
+
   ScratchFolder scratch_;
   Path env_ = at("env");
   Path site_ = make_venv(env_);
@@ -109,6 +117,9 @@ TEST_F(Verdicts, FollowEditableInstallsAndLinkedPackages) {
     expect("needs-shim", env_);
     fs::remove(site_ / target.filename());
   }
+  const Path helper = make_library(at("libstart.so"), "int start(char* w) { return system(w); }");
+  expect("cannot-tell", make_program(at("java"), "int main(int n, char** w) { return start(*w); }",
+                                     {helper, rpath_to(".")}));
   expect("works", env_);
 }
 
@@ -139,6 +150,41 @@ TEST_F(Verdicts, FollowAScriptOrSayThatTheyCannot) {
     expect("cannot-tell", make_script(at("project/train.sh"), lines));
 }
 
+TEST_F(Verdicts, FollowAPythonScriptToWhatLiesBesideItAndToWhatItStarts) {
+  const auto script = [this](const Path& file, const std::string& text) {
+    write_file(make_script(file, ""), concat("#!", env_ / "bin/python\n", text));
+    return file;
+  };
+  const Path program = make_unfit_application(at("opt/app"));
+  expect("needs-shim", script(at("a/go.py"), concat("subprocess.run([\"", program, "\", x])")));
+  expect("cannot-tell", script(at("b/go.py"), "os.system(sys.argv[1])"));
+  needy_module(at("b/ops/ext.so"));
+  expect("needs-shim", at("b/go.py"));
+}
+
+TEST_F(Verdicts, FollowLinksToApplicationsAndProgramsButNotToData) {
+  const Path program = make_unfit_application(at("opt/app"));
+  fs::create_directory_symlink(at("opt/app"), scratch_.make("a") / "current");
+  fs::create_symlink(program, scratch_.make("b") / "train");
+  for (const char* folder : {"a", "b"}) expect("needs-shim", at(folder));
+  const Path folder = beside_a_plain_program("notes", "");
+  fs::create_directory_symlink(at("opt"), folder / "data");
+  EXPECT_THAT(expect("cannot-tell", folder), HasSubstr("data is a link"));
+}
+
+TEST_F(Verdicts, DoNotCallWorkingWhatOnlyLeadsToOtherCode) {
+  expect("cannot-tell", scratch_.make("empty"));
+  expect("cannot-tell", beside_a_plain_program("train.py", "import torch"));
+  expect("cannot-tell", make_script(at("job/start"), "exec \"$APP\"").parent_path());
+  expect("cannot-tell", fake_cudnn_folder(7));
+  for (const char* call : {"execv(w[1], w)", "system(w[1])", "dlopen(w[1], 1)"}) {
+    const std::string source = concat("int main(int n, char** w) { return !", call, "; }");
+    expect("cannot-tell", make_program(at("starter"), source));
+    expect("cannot-tell", make_program(at("starter"), source, {"-static"}));
+  }
+  expect("works", env_);
+}
+
 TEST_F(Verdicts, LookInsideJarsAndLeaveNothingBehind) {
   make_unfit_application(at("natives"));
   fs::remove_all(at("natives/bin"));
@@ -150,6 +196,11 @@ TEST_F(Verdicts, LookInsideJarsAndLeaveNothingBehind) {
   const Path outer = pack(at("fat/all.jar"), at("app"), "-0");
   write_file(outer, "#!/bin/sh\nexec java -jar $0\n" + read_file(outer));
   EXPECT_THAT(expect("needs-shim", at("fat")), HasSubstr("all.jar!/lib/natives.jar!/lib/"));
+  make_unfit_application(at("whole"));
+  pack(at("tools/tool.jar"), at("whole"));
+  expect("needs-shim", at("tools"));
+  EXPECT_THAT(shimcheck_report(1, {"scan", at("tools")}, variables_)["command"].dump(),
+              HasSubstr("-- PROGRAM"));
   variables_["FAKE_CUDA_GPUS"] = "6.1";
   expect("works", at("app"));
   fs::resize_file(jar, fs::file_size(jar) / 2);
@@ -161,11 +212,18 @@ TEST_F(Verdicts, DoNotCallWorkingWhatIsPackedAway) {
   needy_module(at("natives/ext.so"));
   EXPECT_THAT(expect("cannot-tell", pack(at("a/x.whl"), at("natives")).parent_path()),
               HasSubstr("x.whl is an archive"));
-  make_text(at("b/app.tar.gz"), std::string(2 << 20, 'x'));
-  expect("cannot-tell", at("b"));
+  for (const std::string name : {"app.tar.gz", "app.TAR.XZ", "app.deb", "libx.so.1.zst"})
+    expect("cannot-tell", beside_a_plain_program(name, "packed"));
+  for (const std::string name : {"digits.csv.gz", "notes.txt", "libc.so"})
+    expect("works", beside_a_plain_program(name, "text"));
+  const Path gzipped = beside_a_plain_program("tool", read_file(at("natives/ext.so")));
+  run_program({"gzip", gzipped / "tool"});
+  expect("cannot-tell", gzipped);
+  EXPECT_THAT(expect("cannot-tell", beside_a_plain_program("libops.so", "version https://git-lfs")),
+              HasSubstr("Git LFS"));
   const Path program = make_program(at("one-file"), "int main(void) {}");
   expect("works", program);
-  write_file(program, read_file(program) + std::string(1 << 20, 'x'));
+  write_file(program, read_file(program) + std::string(4000, 'x'));
   EXPECT_THAT(expect("cannot-tell", program), HasSubstr("unpacks an archive"));
 }
 

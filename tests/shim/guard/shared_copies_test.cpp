@@ -47,6 +47,32 @@ TEST_F(SharedCopies, AreRedirectedUnderAHashedNameThatIsBoundDeeply) {
   EXPECT_THAT(outcome.out, StartsWith("7605 from"));
 }
 
+TEST_F(SharedCopies, AreRedirectedWhateverTheirFilesAreCalled) {
+  const Path opener = make_program(at("opener"), R"c(
+      #include <dlfcn.h>
+      #include <stdio.h>
+      int main(int count, char** words) {
+        static char bytes[1 << 20];
+        char name[64];
+        void* handle;
+        int memory = memfd_create("library", 0);
+        write(memory, bytes, read(open(words[1], 0), bytes, sizeof(bytes)));
+        sprintf(name, "/proc/self/fd/%d", memory);
+        int (*create)(void**) = dlsym(dlopen(count > 2 ? name : words[1], RTLD_NOW), "cudnnCreate");
+        return create(&handle) || !puts("served");
+      })c");
+  const Path own = at("app/lib/libcudnn.so.7");
+  std::vector<Words> commands{{opener, own, "from memory"}};
+  for (const char* name : {"jni1234.tmp", "libcudnn.so.7.bak.so", "libcudnn.so.8", "libcufft.so"}) {
+    fs::copy(own, at(name));
+    commands.push_back({opener, at(name)});
+  }
+  for (const Words& command : commands) {
+    EXPECT_EQ(past_the_plan(command).out, "served\n") << command.back();
+    EXPECT_THAT(past_the_plan(command, {{"FAKE_CUDA_GPUS", "6.1"}}).out, StartsWith("COMPUTED"));
+  }
+}
+
 TEST_F(SharedCopies, AreRedirectedPartByPart) {
   const Outcome outcome =
       past_the_plan({host_file("opening_host"), fake_cudnn_folder(8) / "libcudnn_ops_infer.so.8",
