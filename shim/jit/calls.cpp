@@ -22,7 +22,12 @@ Handle handle_of(const void* ours) {
 template <class T, class Handle>
 T* ours_behind(Handle handle) {
   const auto bits = static_cast<std::uintptr_t>(handle);
-  return (bits & 1U) != 0 ? reinterpret_cast<T*>(bits - 1) : nullptr;
+  auto* held = bits % alignof(T) == 1 ? reinterpret_cast<T*>(bits - 1) : nullptr;
+  // New runtimes pass on a function that they do not know, as if it were a kernel's handle.
+  if constexpr (std::is_same_v<T, HeldKernel>) {
+    if (held != nullptr && held->self != held) return nullptr;
+  }
+  return held;
 }
 
 enum class Purpose { kAsking, kLaunching };

@@ -19,6 +19,7 @@ struct HeldKernel {
   HeldModule& module;
   const char* name = nullptr;
   std::atomic<void*> function{nullptr};  // the driver's, once it is loaded
+  const void* const self = this;         // tells it from whatever else a handle may point to
 };
 
 // A symbol as its source names it, shortened for a message.

@@ -3,6 +3,7 @@
 // Without a RUNTIME it does itself what the runtimes do from CUDA 11.3 on.
 #include <dlfcn.h>
 
+#include <array>
 #include <cstdio>
 #include <map>
 
@@ -68,6 +69,11 @@ int through_driver(const std::string& step) {
   void* kernel = nullptr;
   int value = 0;
   call(driver("cuInit"), 0);
+  if (step == "unknown") {
+    // A function that was never registered, at an odd address, as unoptimized code may be.
+    alignas(8) static const std::array<std::uint8_t, 64> kCode{0x55, 0x48, 0x89, 0xe5, 0xc3};
+    return call(driver("cuFuncGetAttribute"), &value, 0, &kCode[1]);
+  }
   call(driver("cuModuleLoadData"), &module, wrappers[step == "live" ? 0 : 1].module);
   if (const int status = call(driver("cuModuleGetFunction"), &kernel, module, kKernels.at(step)))
     return status;

@@ -18,5 +18,13 @@ TEST_F(DeadKernels, StopTheProgramAtTheirLaunch) {
   }
 }
 
+TEST(KernelHandles, ThatAreNotOursGoToTheDriverWhateverTheirAddress) {
+  const Outcome outcome =
+      run_program({shimcheck_program(), "run", "--", host_file("dead_kernel_host"), "", "unknown"},
+                  {{"LD_LIBRARY_PATH", fake_driver_folder()}});
+  EXPECT_EQ(outcome.out, "unknown fails\n");
+  EXPECT_EQ(outcome.status, 0);
+}
+
 }  // namespace
 }  // namespace cudnn_shim::test
