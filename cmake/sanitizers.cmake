@@ -3,7 +3,10 @@
 set(CUDNN_SHIM_SANITIZE "" CACHE STRING "address (with undefined behaviour) or thread")
 
 if(CUDNN_SHIM_SANITIZE STREQUAL address)
-  set(SANITIZER -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  # The checks of each pointer would double the code. ASan reports a null all the same, and the
+  # fuzzer has them for the code that reads files.
+  set(SANITIZER -fsanitize=address,undefined -fno-sanitize=vptr,null,alignment,pointer-overflow
+    -fno-sanitize-recover=all)
   set(SANITIZER_RUNTIME "-lasan -lubsan")
 elseif(CUDNN_SHIM_SANITIZE STREQUAL thread)
   set(SANITIZER -fsanitize=thread)

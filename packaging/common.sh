@@ -58,5 +58,5 @@ build() {
 # Takes ctest's arguments. Many tests wait for a child, so more run than there are cores.
 run_ctest() {
   ctest --test-dir "$build_folder" --parallel $((2 * $(nproc))) --output-on-failure "$@" |
-    grep --line-buffered -Ev '^ +Start +[0-9]+: |\(Skipped\)$|^The following tests did not run'
+    grep --line-buffered -Ev '^ +Start +[0-9]+: |\*Skipped |\(Skipped\)$|^The following tests did not run'
 }

@@ -25,10 +25,7 @@ configure_file(selftest/checks.cpp.in checks.cpp @ONLY)
 list(TRANSFORM LIBRARIES REPLACE ".+" "selftest/\\0/checks.cpp" OUTPUT_VARIABLE checks)
 target_sources(shimcheck PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/checks.cpp ${checks})
 # Its time goes on reading files. Optimizing it further would be a fifth of the whole build.
-if(CUDNN_SHIM_SANITIZE STREQUAL address)
-  # These take a third of the compiler's time. The fuzzer has them for the code that reads files.
-  target_compile_options(shimcheck PRIVATE -fno-sanitize=null,alignment,pointer-overflow)
-else()
+if(NOT CUDNN_SHIM_SANITIZE STREQUAL address)
   target_compile_options(shimcheck PRIVATE $<$<CONFIG:Release>:-Og>)
 endif()
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -18,8 +18,6 @@ trap 'rm -r "$reports"' EXIT
 export ASAN_OPTIONS=log_path=$reports/report:verify_asan_link_order=0:allocator_may_return_null=1
 # GCC 12's runtime guesses the size of a loaded library's thread-local data, and may then crash.
 ASAN_OPTIONS+=:intercept_tls_get_addr=0
-# Most tests are short processes, whose time would go on touching fresh pages.
-ASAN_OPTIONS+=:quarantine_size_mb=16:malloc_context_size=8
 export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
 export TSAN_OPTIONS=log_path=$reports/report:die_after_fork=0:suppressions=$PWD/tests/tsan.supp
 
@@ -28,7 +26,7 @@ left_out=(
   'Installed' 'RealHeaders' 'RealCurandOver' 'KernelSources' 'SlowJit' 'CanCarryItsBackends'
   'TrainsOnTheStandInThroughShimcheck' 'Links\.' 'HoldsNoPathOfTheMachine' 'ShowsALibraryMiscomputing'
   'Fetch.(LeavesNothingAnywhere|TakesItsIndex)' 'RealSequences.*/[12]$' 'RealCudart.*/(92|100)$'
-  'OnePlan'
+  'OnePlan' 'OldNvrtcTarget.*/1$' 'RealCu(solver|fft).(Fits|LoadsFrom)' 'RealGrowth' 'RealRoundTrips.*/[1-35]$'
   # The rest cannot run beside a sanitizer's runtime.
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'

@@ -26,7 +26,8 @@ printf '#include "%s"\n' capability/{elf/*,search/{installation,library_search,p
   capability/{gpu/masking,startup/{mentions,static_copies}}.cpp symbols/{accessories,table}.cpp \
   build/generated/{tables,*/table}.cpp shimcheck/{bundle/{content,earlier_releases,elf_tables,linking,manifest,unlinking},scan/{binary,zip}}.cpp \
   tests/fuzz/readers.cpp >"$scratch/readers.cpp"
-compile=(clang++ -std=c++20 -I"$PWD" -Ibuild -O1 -gline-tables-only "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
+# Optimizing takes longer than a short run does.
+compile=(clang++ -std=c++20 -I"$PWD" -Ibuild "-O$((seconds > 10))" -gline-tables-only "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 "${compile[@]}" -c "$scratch/support.cpp" -o "$scratch/support.o" &
 "${compile[@]}" -c "$scratch/readers.cpp" -o "$scratch/readers.o"
 wait $!
