@@ -21,12 +21,14 @@ ASAN_OPTIONS+=:intercept_tls_get_addr=0
 export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
 export TSAN_OPTIONS=log_path=$reports/report:die_after_fork=0:suppressions=$PWD/tests/tsan.supp
 
+# CTest allows nine pairs of parentheses in all.
 left_out=(
   # These are long, and run little of the product that others do not.
   'Installed' 'RealHeaders' 'RealCurandOver' 'KernelSources' 'SlowJit' 'CanCarryItsBackends'
   'TrainsOnTheStandInThroughShimcheck' 'Links\.' 'HoldsNoPathOfTheMachine' 'ShowsALibraryMiscomputing'
   'Fetch.(LeavesNothingAnywhere|TakesItsIndex)' 'RealSequences.*/[12]$' 'RealCudart.*/(92|100)$'
-  'OnePlan' 'OldNvrtcTarget.*/1$' 'RealCu(solver|fft).(Fits|LoadsFrom)' 'RealGrowth' 'RealRoundTrips.*/[1-35]$'
+  'OnePlan' 'OldNvrtcTarget.*/1$' 'FitsTheGpusOfItsToolkit' 'RealCusolver.LoadsFrom' 'RealGrowth'
+  'RealRoundTrips.*/[1-35]$'
   # The rest cannot run beside a sanitizer's runtime.
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'
