@@ -44,5 +44,7 @@ grep '^[a-z]' symbols/catalogue.txt | while read -r library; do
   [ -e "tests/symbols/$library/check_abi.sh" ] ||
     tests/symbols/check_abi.sh clang-tidy build "$library" cuda13 2>/dev/null
 done
-find "$units" -name '*.cpp' -print0 | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$@"' bash
+# The largest first, so that no core is left alone with one.
+find "$units" -name '*.cpp' -printf '%s %p\0' | sort -zrn | cut -zd' ' -f2- |
+  xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$@"' bash
 echo "clang-tidy found nothing."

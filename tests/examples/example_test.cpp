@@ -26,7 +26,8 @@ TEST(Example, LinksToCudnn4AsAnOldBinaryDoes) {
 }
 
 TEST(Example, TrainsOnTheStandInThroughShimcheck) {
-  EXPECT_GE(accuracy_of(run_program({shimcheck_program(), "run", "--", example()}, on_stand_in())),
+  EXPECT_GE(accuracy_of(run_program({shimcheck_program(), "run", "--", example(), "--epochs", "4"},
+                                    on_stand_in())),
             97);
 }
 
