@@ -28,7 +28,7 @@ left_out=(
   'TrainsOnTheStandInThroughShimcheck' 'Links\.' 'HoldsNoPathOfTheMachine' 'ShowsALibraryMiscomputing'
   'Fetch.(LeavesNothingAnywhere|TakesItsIndex)' 'RealSequences.*/[12]$' 'RealCudart.*/(92|100)$'
   'OnePlan' 'OldNvrtcTarget.*/1$' 'FitsTheGpusOfItsToolkit' 'RealCusolver.LoadsFrom' 'RealGrowth'
-  'RealRoundTrips.*/[2356]$' 'Faults.*/Over[78]$' 'FaultsInRows.*/Cusparse[CW]' 'ByPreload$'
+  'RealRoundTrips.*/[2356]$' 'Faults.*/Over[78]$' 'FaultsInRows.*/Cusparse[CW]'
   # The rest cannot run beside a sanitizer's runtime.
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'

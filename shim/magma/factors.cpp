@@ -44,7 +44,8 @@ void multiply_by_q(Call& call, Multiply multiply, int m, int count, int k, Matri
 }  // namespace
 
 int cholesky_info(int reported, std::span<const double> diagonal_of_factor) {
-  const int nan = first_column_where(diagonal_of_factor, [](double x) { return std::isnan(x); });
+  const int nan =
+      first_column_where(diagonal_of_factor, [](double x) -> bool { return std::isnan(x); });
   return nan > 0 && (reported == 0 || nan < reported) ? nan : reported;
 }
 
