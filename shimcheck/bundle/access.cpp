@@ -1,9 +1,10 @@
 #include "shimcheck/bundle/access.h"
 
 #include <linux/limits.h>
-#include <linux/xattr.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
+// The headers of glibc 2.17 clash unless this one comes after those.
+#include <linux/xattr.h>
 
 #include "support/text.h"
 
