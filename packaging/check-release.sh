@@ -21,13 +21,14 @@ fail() {
 
 # The functions that each kind of file stands in for.
 api_of() {
+  local guard='|__gmon_start__|cudnn_shim_(check|hook_for)_[a-z]+'
   case $1 in
     */shimcheck | */libshim-core.so | */libpreload-variables.so) ;;
-    */libpreload-exec.so) echo '|exec[lvpe]+|posix_spawnp?' ;;
-    */libpreload-open.so) echo '|dlopen|__gmon_start__' ;;
+    */libpreload-exec.so) echo "$guard|f?exec[lvpe]+|execveat|posix_spawnp?|system|popen" ;;
+    */libpreload-open.so) echo "$guard|dlm?open" ;;
     */libshim-magma.so | */libshim-nccl.so) echo '|cudnn_shim_stand_in_for' ;;
-    */libpreload-jit.so) echo '|dlsym|nvrtc[A-Za-z]+' ;;
-    */libpreload-mask.so) echo '|dlsym|cu(da)?(Device|Get)[A-Za-z_0-9]+' ;;
+    */libpreload-jit.so) echo "$guard|dlsym|cudaGetFuncBySymbol|nvrtc[A-Za-z]+" ;;
+    */libpreload-mask.so) echo "$guard|dlsym|cu(da)?(Device|Get)[A-Za-z_0-9]+" ;;
     */libcudnn*) echo '|cudnn[A-Z][A-Za-z_0-9]+|dummy[A-Za-z]+Symbol|registerRuntimeCompiled' ;;
     */libcudart*) echo '|(__)?cuda[A-Z][A-Za-z_0-9]+' ;;
     *) echo "|$(basename "$(dirname "$1")" | tr -d 0-9.)[A-Z][A-Za-z_0-9]+" ;;
