@@ -12,6 +12,7 @@
 #include "support/fork_safe_lock.h"
 #include "support/once.h"
 #include "support/postponed_cancellation.h"
+#include "support/text.h"
 #include "symbols/catalogue.h"
 
 namespace cudnn_shim::jit {
