@@ -29,6 +29,7 @@ left_out=(
   'Fetch.(LeavesNothingAnywhere|TakesItsIndex)' 'RealSequences.*/[12]$' 'RealCudart.*/(92|100)$'
   'OnePlan' 'OldNvrtcTarget.*/1$' 'FitsTheGpusOfItsToolkit' 'RealCusolver.LoadsFrom' 'RealGrowth'
   'RealRoundTrips.*/[2356]$' 'Faults.*/Over[78]$' 'FaultsInRows.*/Cusparse[CW]'
+  'CarriesTheBackendsOf' 'WorksFromAMovedTree' 'RealRnn.Weights' 'OldNvrtc\..*/1$' 'With/FetchTogether'
   # The rest cannot run beside a sanitizer's runtime.
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'

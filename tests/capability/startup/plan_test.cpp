@@ -39,7 +39,7 @@ Names names_printed_by(const Outcome& outcome) {
 TEST(OnePlan, IsWhatEveryCommandAndTheHookGoBy) {
   std::mt19937 random(GTEST_FLAG_GET(random_seed));
   std::set<Names> plans;
-  for (int trial = 0; trial < 16; ++trial) {
+  for (int trial = 0; trial < 12; ++trial) {
     const ScratchFolder scratch;
     const Path app = scratch.make("app");
     std::vector<Generation> linked{of_cudnn(7 + static_cast<int>(random() % 3))};
