@@ -28,7 +28,7 @@ for file in $(git ls-files '*.cpp' ':!tests/symbols/*/abi_check.cpp'); do
     tests/hosts/* | tests/fakes/* | tests/applications/* | tests/benchmarks/launch.cpp | \
       */dead_kernel_host.cpp | shim/core/plain_marker.cpp | shim/core/front/core_beside.cpp) unit=$file ;;
     shim/cudnn/* | shim/kernels/*) unit=translation ;;
-    capability/* | code/* | shimcheck/* | symbols/*) unit=${file%%/*} ;;
+    capability/* | code/* | lift/* | shimcheck/* | symbols/*) unit=${file%%/*} ;;
     *)
       unit=$(grep -ls "/$file\"" build/tests/CMakeFiles/*_tests.dir/Unity/*.cxx | head -n 1) ||
         unit=$(dirname "$file")

@@ -1,11 +1,9 @@
 #include "code/embedded_code.h"
 
-#include <lz4.h>
-#include <zstd.h>
-
 #include <algorithm>
 #include <cstring>
 
+#include "code/payload.h"
 #include "code/ptx/statements.h"
 #include "code/walker.h"
 
@@ -40,25 +38,10 @@ bool is_ptx(const char* image) {
 
 std::string text_in(const char* image) {
   if (!is_ptx(image)) throw ptx::NotUnderstood("a part of it is not PTX");
-  const auto header = header_at<LongImageHeader>(image);
-  const char* payload = image + header.header_size;
-  std::string text;
-  if ((header.flags & (kLz4Flag | kZstdFlag)) == 0) {
-    text.assign(payload, header.payload_size);
-  } else {
-    if (header.plain_size > LZ4_MAX_INPUT_SIZE || header.compressed_size > header.payload_size)
-      throw ptx::NotUnderstood("its sizes are implausible");
-    text.resize(header.plain_size);
-    const std::size_t size =
-        (header.flags & kZstdFlag) != 0
-            ? ZSTD_decompress(text.data(), text.size(), payload, header.compressed_size)
-            : static_cast<std::size_t>(LZ4_decompress_safe(payload, text.data(),
-                                                           static_cast<int>(header.compressed_size),
-                                                           static_cast<int>(text.size())));
-    if (size != text.size()) throw ptx::NotUnderstood("it does not decompress");
-  }
-  text.resize(std::strlen(text.c_str()));
-  return text;
+  std::optional<std::string> text = payload_of(image, UINT64_MAX);
+  if (!text) throw ptx::NotUnderstood("it does not decompress");
+  text->resize(std::strlen(text->c_str()));
+  return std::move(*text);
 }
 
 std::string module_with(const char* image, std::string text) {
