@@ -17,3 +17,7 @@ add_library(startup STATIC elf/names.cpp startup/copies.cpp startup/judge.cpp st
   startup/quirk_mask.cpp startup/static_copies.cpp startup/static_plan.cpp)
 target_link_libraries(startup PUBLIC capability)
 optimize_for_size(startup)
+
+add_library(lifting STATIC lifting/decoder.cpp lifting/own_modules.cpp)
+target_link_libraries(lifting PUBLIC startup lifter ptx_cutter)
+optimize_for_size(lifting)

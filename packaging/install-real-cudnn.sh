@@ -46,6 +46,10 @@ install_wheels cuda13 nvidia-{cuda-runtime==13.0.96,cuda-crt==13.0.88} \
   nvidia-{cublas==13.1.0.3,cufft==12.0.0.61,curand==10.4.0.35} \
   nvidia-{cusolver==12.0.4.66,cusparse==12.6.3.3,nvjitlink==13.0.88}
 
+# The decoder of machine code, where `shimcheck fetch --decoder` would put it.
+[ -x "$target/cudnn-shim/decoder/nvidia/cu13/bin/nvdisasm" ] || python3 -m pip install --quiet --upgrade \
+  --disable-pip-version-check --no-deps --target "$target/cudnn-shim/decoder" nvidia-cuda-nvdisasm==13.5.76
+
 # Only its headers are used, and they include a toolkit's.
 install magma magma=2.5.2
 cp -rlf "$target"/cuda11/include "$target"/magma

@@ -11,6 +11,7 @@ add_executable(shimcheck
   bundle/traces.cpp bundle/undo.cpp bundle/unlinking.cpp
   fetch/download.cpp fetch/fetch.cpp fetch/installer.cpp fetch/offer.cpp fetch/supervision.cpp
   fetch/workshop.cpp
+  lift/inventory.cpp lift/lift.cpp
   run/launch.cpp run/run.cpp
   scan/archives.cpp scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp
   scan/gpu_code.cpp scan/hiding_places.cpp scan/libraries.cpp scan/listing.cpp scan/nvrtc.cpp
@@ -18,7 +19,7 @@ add_executable(shimcheck
   scan/target.cpp scan/wrappers.cpp scan/zip.cpp
   selftest/device.cpp selftest/magma/checks.cpp selftest/selftest.cpp
   child.cpp compile_cache.cpp explain.cpp gpu_context.cpp gpus.cpp invocation.cpp layout.cpp
-  libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp)
+  libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp workers.cpp)
 for_each_library(DECLARATIONS "namespace * {\nstd::span<const shimcheck::Check> checks();\n}\n")
 for_each_library(ENTRIES "  if (library.stem == \"*\") return *::checks();\n")
 configure_file(selftest/checks.cpp.in checks.cpp @ONLY)
@@ -33,7 +34,7 @@ target_precompile_headers(shimcheck PRIVATE <nlohmann/json.hpp> <iostream> <set>
 find_library(zlib_ARCHIVE libz.a REQUIRED)
 find_path(zlib_INCLUDE_DIR zlib.h REQUIRED)
 target_include_directories(shimcheck SYSTEM PRIVATE ${zlib_INCLUDE_DIR})
-target_link_libraries(shimcheck PRIVATE ${zlib_ARCHIVE} startup reference CLI11::CLI11
+target_link_libraries(shimcheck PRIVATE ${zlib_ARCHIVE} lifting reference CLI11::CLI11
   nlohmann_json::nlohmann_json)
 target_compile_definitions(shimcheck PRIVATE SHIM_SUBDIR="${SHIM_SUBDIR}"
   PROJECT_VERSION="${PROJECT_VERSION}")

@@ -96,11 +96,22 @@ struct WarmOptions {
   bool own_only = false;
 };
 
+struct LiftOptions {
+  std::string path;
+  Imagined imagined;
+  std::size_t sample = 0;  // 0 for all
+  std::uint64_t seed = 1;
+  std::string kernel;
+  std::string last_pass;
+  int jobs = 0;
+};
+
 struct FetchOptions {
   std::string path;  // of a program; without one, `generation` says what to fetch
   Generation generation = default_generation();
   Imagined imagined;
   std::string installer;
+  bool decoder = false;
   bool dry_run = false;
   bool yes = false;
 };
@@ -110,6 +121,7 @@ int selftest(const Invocation& invocation, const SelftestOptions& options);
 int gpus(const Invocation& invocation, const GpusOptions& options);
 int bundle(const Invocation& invocation, const BundleOptions& options);
 int warm(const Invocation& invocation, const WarmOptions& options);
+int lift_kernels(const Invocation& invocation, const LiftOptions& options);
 int fetch(const Invocation& invocation, const FetchOptions& options);
 int overview(const Invocation& invocation, const Imagined& imagined);
 int explain(const Invocation& invocation, const ExplainOptions& options);

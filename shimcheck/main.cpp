@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "capability/select/advice.h"
+#include "lift/lift.h"
 #include "shim/guard/children.h"
 #include "shimcheck/commands.h"
 #include "shimcheck/terminal.h"
@@ -33,6 +34,7 @@ class CommandLine {
     add_settings(app_);
     add_imagined(app_, imagined_);
     add_diagnosing_commands();
+    add_lift();
     add_curing_commands();
   }
 
@@ -131,6 +133,27 @@ class CommandLine {
         ->check(CLI::Range(100, 20000));
   }
 
+  void add_lift() {
+    CLI::App& app = add_command(
+        "lift", "Say which of a program's own kernels can be turned into PTX",
+        "  shimcheck lift ./venv --gpu 12.0 --sample 1000\n  shimcheck lift ./a.out --kernel saxpy",
+        lift_kernels, lift_);
+    app.add_option("PATH", lift_.path, "As for scan, or a cubin or a fat binary")->required();
+    add_imagined(app, lift_.imagined);
+    CLI::Option* sample =
+        app.add_option("--sample", lift_.sample, "Try only so many kernels, chosen at random")
+            ->check(CLI::Range(1, INT_MAX));
+    app.add_option("--seed", lift_.seed, "Choose another sample (default 1)")->needs(sample);
+    CLI::Option* kernel =
+        app.add_option("--kernel", lift_.kernel, "Print the PTX of the kernel with this name")
+            ->excludes(sample);
+    app.add_option("--after", lift_.last_pass, "Print it as it is after this pass")
+        ->check(CLI::IsMember(lift::names_of_passes()))
+        ->needs(kernel);
+    app.add_option("--jobs", lift_.jobs, "Processes to run at once (default: one for each core)")
+        ->check(CLI::Range(1, 256));
+  }
+
   void add_curing_commands() {
     CLI::App& run =
         add_command("run", "Start a program through the shim: run [flags] -- PROGRAM ARGS",
@@ -180,7 +203,11 @@ class CommandLine {
                     "--driver 12.2 --with conda",
                     shimcheck::fetch, fetch_);
     CLI::Option* path = fetch.add_option("PATH", fetch_.path, "As for scan");
-    for (CLI::Option* flag : add_generation(fetch, fetch_.generation)) path->excludes(flag);
+    CLI::Option* decoder =
+        fetch.add_flag("--decoder", fetch_.decoder, "Install nvdisasm, which `lift` needs")
+            ->excludes(path);
+    for (CLI::Option* flag : add_generation(fetch, fetch_.generation))
+      flag->excludes(path, decoder);
     add_imagined(fetch, fetch_.imagined);
     fetch.add_option("--with", fetch_.installer, "pip or conda (default: pip if it is there)")
         ->transform(CLI::IsMember({"pip", "conda"}, CLI::ignore_case))
@@ -270,6 +297,7 @@ class CommandLine {
   RunOptions run_;
   BundleOptions bundle_;
   WarmOptions warm_;
+  LiftOptions lift_;
   FetchOptions fetch_;
 };
 

@@ -1,8 +1,5 @@
 // `shimcheck warm`: has the driver compile a program's PTX now, on every core, and keep the result.
-#include <sched.h>
-
 #include <algorithm>
-#include <atomic>
 #include <iostream>
 #include <list>
 
@@ -12,8 +9,8 @@
 #include "shimcheck/gpu_context.h"
 #include "shimcheck/report.h"
 #include "shimcheck/scan/survey.h"
-#include "shimcheck/shared_memory.h"
 #include "shimcheck/terminal.h"
+#include "shimcheck/workers.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -44,13 +41,6 @@ std::vector<Job> jobs_for(const Survey& survey, Version capability, bool own_onl
   return jobs;
 }
 
-int count_workers(int asked, std::size_t jobs) {
-  cpu_set_t cores;
-  const int available = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  return static_cast<int>(
-      std::min<std::size_t>(jobs, asked > 0 ? asked : std::min(available, kMostWorkersUnasked)));
-}
-
 // Returns the driver's result.
 int load_once(const Driver& driver, const Job& job) {
   const BinaryFile file(job.binary->path);
@@ -70,32 +60,21 @@ int load_once(const Driver& driver, const Job& job) {
   return result;
 }
 
-// One line for each job: its index and the driver's result.
-void work(const std::vector<Job>& jobs, int gpu, std::atomic<std::size_t>& next,
-          const Child::Report& report) {
-  setenv("CUDA_MODULE_LOADING", "EAGER", 1);
-  const Driver driver = open_gpu(gpu);
-  for (std::size_t i = next++; i < jobs.size(); i = next++) {
-    report(concat(i, " ", load_once(driver, jobs[i])));
-  }
-}
-
 // The driver's result for each job; nothing where a worker died.
 std::vector<std::optional<int>> compile(const std::vector<Job>& jobs, int gpu, int asked_workers) {
-  const SharedMemory<std::atomic<std::size_t>> next;
-  std::list<Child> workers;
-  for (int i = count_workers(asked_workers, jobs.size()); i > 0; --i)
-    workers.emplace_back([&](const Child::Report& report) { work(jobs, gpu, *next, report); });
-  std::vector<std::optional<int>> results(jobs.size());
-  Progress progress;
-  for (std::size_t done = 0; !workers.empty();
-       workers.remove_if([](const Child& worker) { return worker.has_ended(); })) {
-    for (Child& worker : workers) {
-      for (; const auto line = worker.next_line(std::chrono::milliseconds(10)); ++done)
-        results.at(std::stoul(*line)) = std::stoi(line->substr(line->find(' ')));
-    }
-    progress.show(concat("Compiled ", done, " of ", jobs.size(), " modules"));
-  }
+  const int workers =
+      asked_workers > 0 ? asked_workers : std::min(available_cores(), kMostWorkersUnasked);
+  // Each worker opens its own.
+  std::optional<Driver> driver;
+  std::vector<std::optional<int>> results;
+  for (const auto& answer : in_workers(jobs.size(), workers, "Compiled", [&](std::size_t index) {
+         if (!driver) {
+           setenv("CUDA_MODULE_LOADING", "EAGER", 1);
+           driver = open_gpu(gpu);
+         }
+         return concat(load_once(*driver, jobs[index]));
+       }))
+    results.push_back(answer ? std::optional(std::stoi(*answer)) : std::nullopt);
   return results;
 }
 

@@ -38,8 +38,10 @@ struct Described {
 
 std::vector<Described> distributions() {
   // These have no shims, and so no descriptors.
-  std::vector<Described> all{
-      {"nvrtc", {kNvrtcBuilds, 90}}, {"nvjitlink", {kJitLinkBuilds, 40}}, {"nvtx", {kNvtxBuilds}}};
+  std::vector<Described> all{{"nvrtc", {kNvrtcBuilds, 90}},
+                             {"nvjitlink", {kJitLinkBuilds, 40}},
+                             {"nvtx", {kNvtxBuilds}},
+                             {"nvdisasm", {{}, 5}}};
   for (const Library* library : catalogue()) all.push_back({library->stem, library->distribution});
   return all;
 }

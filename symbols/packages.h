@@ -11,6 +11,10 @@ namespace cudnn_shim {
 
 std::vector<RealPackage> real_packages();
 
+// The releases of nvdisasm whose output the lifter has been held to.
+inline constexpr const char* kDecoderOnPypi = "nvidia-cuda-nvdisasm~=13.0";
+inline constexpr const char* kDecoderOnCondaForge = "cuda-nvdisasm=12.9";
+
 // Most wheels need glibc 2.27, and a pip that knows such wheels.
 inline constexpr Version kGlibcOfNewWheels{2, 27};
 inline constexpr Version kPipOfNewWheels{20, 3};

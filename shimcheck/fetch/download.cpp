@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "capability/lifting/decoder.h"
 #include "capability/search/discovery.h"
 #include "shimcheck/fetch/supervision.h"
 #include "shimcheck/fetch/workshop.h"
@@ -81,6 +82,11 @@ int Download::megabytes() const {
 
 Judged what_meets(const Want& want, const Path& folder, const Machine& machine) {
   Judged absent{{}, {false, false, "the packages hold no such library"}};
+  if (want.soname == kDecoder) {
+    Judged found{{}, {true, false, {}}};
+    found.candidate.path = decoder_below(folder);
+    return found.candidate.path.empty() ? absent : found;
+  }
   Settings settings;
   const Process bare;
   if (!want.generation.is_known()) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "capability/lifting/decoder.h"
 #include "shimcheck/fetch/download.h"
 #include "shimcheck/fetch/offer.h"
 #include "shimcheck/fetch/workshop.h"
@@ -30,7 +31,7 @@ class Fetcher {
   }
 
   int run() {
-    if (machine_.gpus.empty())
+    if (machine_.gpus.empty() && !options_.decoder)
       return finish(false, concat("Cure this first: ", machine_.problem,
                                   ". To fetch for another machine, give --gpu and --driver"));
     if (options_.installer != "conda") pip_ = find_pip(invocation_.environment);
@@ -62,6 +63,7 @@ class Fetcher {
 
  private:
   std::vector<Want> find_wants() {
+    if (options_.decoder) return {{{}, kDecoder, {{kDecoderOnPypi}, {kDecoderOnCondaForge}, {}}}};
     if (survey_ == nullptr) {
       const Advice advice = what_to_install(machine_, options_.generation);
       if (!advice.can_install()) obstacle_ = advice.text;
@@ -129,11 +131,11 @@ class Fetcher {
 
   void announce(const Download& download) const {
     (invocation_.json ? std::cerr : std::cout)
-        << "For " << machine_.text() << ", " << download.installer.name
-        << (options_.dry_run ? " would" : " will") << " download " << join(download.packages, ", ")
-        << " and what they need, under NVIDIA's licence: about " << download.megabytes()
-        << " MB, and twice that on disk, into\n  " << download.folder_in(home_).string()
-        << std::endl;
+        << "For " << (options_.decoder ? "lifting" : machine_.text()) << ", "
+        << download.installer.name << (options_.dry_run ? " would" : " will") << " download "
+        << join(download.packages, ", ") << " and what they need, under NVIDIA's licence: about "
+        << download.megabytes() << " MB, and twice that on disk, into\n  "
+        << download.folder_in(home_).string() << std::endl;
   }
 
   static bool user_agrees() {

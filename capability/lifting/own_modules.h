@@ -1,0 +1,24 @@
+// Tells a program's own modules from those of NVIDIA's libraries that were linked into its file.
+// Only the former may be disassembled. This goes by names and headers, and reads no instruction.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "capability/startup/static_copies.h"
+
+namespace cudnn_shim {
+
+struct NamedModule {
+  std::vector<DeviceImage> images;
+  std::vector<std::string> kernels;
+};
+
+// For each of one file's modules, in their order. Where it is in doubt, a module is not.
+std::vector<bool> which_are_own(const std::vector<NamedModule>& modules,
+                                const std::vector<StaticCopy>& copies);
+
+// The machine code to lift for that GPU; null if there is none.
+const DeviceImage* source_to_lift(const std::vector<DeviceImage>& images, Version capability);
+
+}  // namespace cudnn_shim
