@@ -63,6 +63,7 @@ add_tests(command examples/example_test.cpp capability/startup/links_test.cpp
 target_link_libraries(command_tests PRIVATE startup)
 
 add_subdirectory(conformance)
+add_subdirectory(lift)
 add_subdirectory(released)
 add_subdirectory(symbols)
 foreach(part core guard jit magma nccl nvrtc ${LIBRARIES})

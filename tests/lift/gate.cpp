@@ -1,0 +1,266 @@
+#include "tests/lift/gate.h"
+
+#include <dlfcn.h>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "capability/lifting/decoder.h"
+#include "support/text.h"
+#include "tests/lift/emulator/emulator.h"
+#include "tests/lift/kernels.h"
+#include "tests/shim/nvrtc/compiler.h"
+
+namespace cudnn_shim::test {
+namespace {
+
+template <class T>
+std::string bytes_of_value(T value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
+
+std::string linked(const std::string& input, bool is_ptx, int architecture) {
+  static void* const library =
+      dlopen((real_cudnn_folder("cuda12") / "libnvJitLink.so.12").c_str(), RTLD_NOW);
+  const auto call = []<class... Arguments>(const std::string& name, Arguments... arguments) {
+    return reinterpret_cast<int (*)(Arguments...)>(dlsym(library, ("nvJitLink" + name).c_str()))(
+        arguments...);
+  };
+  const std::string option = concat("-arch=sm_", architecture);
+  const char* options[] = {option.c_str()};
+  void* linker = nullptr;
+  const bool is_done =
+      call("Create", &linker, 1, options) == 0 &&
+      call("AddData", linker, is_ptx ? 2 : 1, input.data(), input.size(), "input") == 0 &&
+      call("Complete", linker) == 0;
+  const std::string getter = is_done ? "GetLinkedCubin" : "GetErrorLog";
+  std::size_t size = 0;
+  call(getter + "Size", linker, &size);
+  std::string bytes(size, '\0');
+  call(getter, linker, bytes.data());
+  call("Destroy", &linker);
+  if (!is_done) throw std::runtime_error(bytes);
+  return bytes;
+}
+
+std::uint64_t random_word(std::mt19937_64& random, unsigned kind) {
+  constexpr std::uint32_t kEdges[] = {
+      0,          1,          2,          7,          31,         32,         33,
+      63,         64,         0xFF,       0xFFFF,     0x007FFFFF, 0x00800000, 0x3F000000,
+      0x3F800000, 0x3FC00000, 0x3FF00000, 0x4F000000, 0x477FF000, 0x7F7FFFFF, 0x7F800000,
+      0x7FC00000, 0x7FF00000, 0x7FF80000, 0x7C007E00, 0x3C000001, 0x7FFFFFFE, 0x7FFFFFFF};
+  const auto edge = [&]() -> std::uint64_t {
+    return kEdges[random() % std::size(kEdges)] | random() % 2 << 31U;
+  };
+  const auto real = [&] {
+    return std::ldexp(static_cast<double>(static_cast<std::int32_t>(random())),
+                      static_cast<int>(random() % 24) - 43);
+  };
+  const auto single = [&]() -> std::uint64_t {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(real()));
+  };
+  const auto twice = [](auto draw) {
+    const std::uint64_t lower = draw();
+    return lower | draw() << 32U;
+  };
+  if (kind == 0) return twice(edge);
+  if (kind == 1) return twice(single);
+  return kind == 2 ? std::bit_cast<std::uint64_t>(real()) : kind == 3 ? random() % 70 : random();
+}
+
+std::string hex_word(const std::string& bytes, std::size_t index) {
+  std::uint64_t word = 0;
+  if (8 * index < bytes.size()) bytes.copy(reinterpret_cast<char*>(&word), 8, 8 * index);
+  return (std::ostringstream() << std::hex << word).str();
+}
+
+}  // namespace
+
+void PrintTo(const Build& build, std::ostream* stream) {
+  *stream << "Sm" << build.architecture << "Cuda"
+          << (build.toolkit == "cuda11"  ? 11
+              : build.toolkit == "8.9.7" ? 12
+                                         : 13);
+}
+
+std::vector<Build> builds_to_try() {
+  if (scale_from("TEST_LIFT_ALL", 0) == 0)
+    return {{"cuda11", 70}, {"cuda11", 75}, {"8.9.7", 80}, {"cuda11", 86}, {"9.19.0", 90}};
+  std::vector<Build> builds{{"cuda11", 70}, {"8.9.7", 70}};
+  for (const char* toolkit : {"cuda11", "8.9.7", "9.19.0"}) {
+    for (const int architecture : {75, 80, 86, 89, 90}) builds.push_back({toolkit, architecture});
+  }
+  return builds;
+}
+
+int scale_from(const char* variable, int usual) {
+  const std::string given = Environment::current().get(variable);
+  return given.empty() ? usual : std::stoi(given);
+}
+
+Path decoder_for_tests() {
+  const std::string named = Environment::current().get("TEST_DECODER");
+  return named.empty() ? decoder_below(build_folder() / "real-cudnn/cudnn-shim/decoder")
+                       : Path(named);
+}
+
+void LiftTest::SetUp() {
+  RealLibraryTest::SetUp();
+  if (IsSkipped() || !decoder_for_tests().empty()) return;
+  ASSERT_EQ(Environment::current().get("CI"), "") << "the decoder is missing";
+  GTEST_SKIP() << "needs nvdisasm: run packaging/install-real-cudnn.sh";
+}
+
+CompiledKernels::CompiledKernels(const Build& build, const std::string& source) {
+  // Its companion is found by name alone.
+  const Path nvrtc = nvrtc_of(build.toolkit);
+  for (const std::string& name : names_in(nvrtc.parent_path(), "libnvrtc-builtins.so"))
+    dlopen((nvrtc.parent_path() / name).c_str(), RTLD_NOW);
+  const std::string target = concat("-arch=sm_", build.architecture);
+  // The emulator could not tell which products the compiler would fuse.
+  std::vector<const char*> options{target.c_str(), "-std=c++17", "-fmad=false", "-w"};
+  for (const std::string& option : build.options) options.push_back(option.c_str());
+  const Compiled compiled = compile_with(nvrtc, Reach::kByLookingUp, options, kPrelude + source);
+  if (compiled.status != 0) throw std::runtime_error(compiled.log);
+  source_ptx_ = compiled.ptx;
+  const bool is_relocatable = std::ranges::count(build.options, "-rdc=true") != 0;
+  cubin_ = is_relocatable ? linked(compiled.machine_code, false, build.architecture)
+                          : compiled.machine_code;
+  module_.emplace(cubin_);
+  listing_.emplace(build.architecture);
+  module_->add_code_to(*listing_, module_->kernels());
+  decode(decoder_for_tests(), *listing_);
+}
+
+std::vector<std::string> CompiledKernels::names() const {
+  std::vector<std::string> names;
+  for (const std::uint32_t kernel : module_->kernels())
+    names.emplace_back(module_->cubin().symbols()[kernel].name);
+  return names;
+}
+
+std::string CompiledKernels::lifted(const std::string& name, std::string_view last_pass) const {
+  const std::vector<std::string> all = names();
+  return lift::lift_kernel(*module_,
+                           module_->kernels().at(std::ranges::find(all, name) - all.begin()),
+                           *listing_, last_pass);
+}
+
+void CompiledKernels::reword(const std::string& old_text, const std::string& new_text) {
+  std::ostringstream output;
+  for (std::size_t at = 0; at < listing_->input().size(); at += 16) {
+    std::string text(listing_->line_of(&listing_->input()[at]).text);
+    if (const std::size_t found = text.find(old_text); found != std::string::npos)
+      text.replace(found, old_text.size(), new_text);
+    output << "/*" << std::hex << at << "*/ " << text << " ;\n";
+  }
+  listing_->take_output(output.str());
+}
+
+std::string assemble(const std::string& ptx, int architecture) {
+  return linked(ptx + '\0', true, architecture);
+}
+
+std::string lift_again(const std::string& cubin) {
+  const lift::SourceModule module(cubin);
+  lift::Listing listing(module.cubin().architecture());
+  module.add_code_to(listing, module.kernels());
+  decode(decoder_for_tests(), listing);
+  return lift::lift_kernel(module, module.kernels().at(0), listing);
+}
+
+Trial::Trial(std::uint64_t seed) : outputs(16 * kBlocks * kThreads, '\0') {
+  std::mt19937_64 random(seed);
+  for (unsigned thread = 0; thread < kBlocks * kThreads; ++thread) {
+    const unsigned usual = random() % 5;
+    std::uint64_t word = 0;
+    for (int i = 0; i < 3; ++i) {
+      // Now and then a word is of another kind than its neighbours, or equal to one.
+      if (i == 0 || random() % 16 != 0)
+        word = random_word(random, random() % 8 == 0 ? random() % 5 : usual);
+      inputs += bytes_of_value(word);
+    }
+  }
+  while (table.size() < kTableBytes) table += bytes_of_value(random_word(random, 1));
+}
+
+std::vector<std::string> Trial::parameters(std::uint64_t inputs_address,
+                                           std::uint64_t outputs_address) const {
+  return {bytes_of_value(inputs_address), bytes_of_value(outputs_address), table.substr(5, 1),
+          table};
+}
+
+std::string variables_at(const lift::Variables& variables, std::uint64_t address) {
+  std::string bytes = variables.initial_bytes;
+  bytes.resize(variables.size + 1);
+  for (const std::uint64_t offset : variables.pointers) {
+    std::uint64_t pointer = 0;
+    std::memcpy(&pointer, &bytes[offset], sizeof(pointer));
+    bytes.replace(offset, sizeof(pointer), bytes_of_value(pointer + address));
+  }
+  return bytes;
+}
+
+Run load_into_emulator(const std::string& ptx, const lift::Variables* variables) {
+  const auto memory = std::make_shared<emulator::GlobalMemory>();
+  const auto module = std::make_shared<emulator::Module>(ptx, *memory);
+  if (variables != nullptr) {
+    const std::uint64_t address = memory->allocate(variables_at(*variables, 0));
+    std::ranges::copy(variables_at(*variables, address), memory->find(address, 1));
+    module->set_constant(std::string(lift::kVariablesPointer), address);
+  }
+  return [memory, module, is_lifted = variables != nullptr](const std::string& kernel,
+                                                            const Trial& trial) {
+    const std::uint64_t outputs = memory->allocate(trial.outputs);
+    const std::vector<std::string> log =
+        module->run({kernel, Trial::kBlocks, Trial::kThreads, Trial::kDynamicSharedBytes,
+                     trial.parameters(memory->allocate(trial.inputs), outputs), is_lifted});
+    return memory->at(outputs) + join(log, "\n");
+  };
+}
+
+std::string difference_between(const Run& expected, const Run& found, const std::string& kernel) {
+  for (int seed = scale_from("TEST_LIFT_TRIALS", 1); seed > 0; --seed) {
+    const Trial trial(fnv_hash(kernel) + seed);
+    const char* whose = "the source has ";
+    try {
+      const std::string right = expected(kernel, trial);
+      if (right == trial.outputs) return "it writes nothing";
+      whose = "the lifted kernel has ";
+      const std::string lifted = found(kernel, trial);
+      if (right == lifted) continue;
+      const std::size_t word = (std::ranges::mismatch(right, lifted).in1 - right.begin()) / 8;
+      return concat(
+          "thread ", word / 2, " gives ", hex_word(lifted, word), " for ", hex_word(right, word),
+          " as ", word % 2 == 0 ? "r" : "s", ", from ", hex_word(trial.inputs, word / 2 * 3), " ",
+          hex_word(trial.inputs, word / 2 * 3 + 1), " ", hex_word(trial.inputs, word / 2 * 3 + 2));
+    } catch (const std::runtime_error& fault) {
+      return concat(whose, fault.what());
+    }
+  }
+  return {};
+}
+
+std::string failures_of(const CompiledKernels& kernels, Load load) {
+  const lift::Variables variables = kernels.module().variables();
+  const Run source = load(kernels.source_ptx(), nullptr);
+  std::string failures;
+  for (const std::string& name : kernels.names()) {
+    std::string failure;
+    try {
+      failure = difference_between(source, load(kernels.lifted(name), &variables), name);
+    } catch (const lift::Refusal& refusal) {
+      failure = concat("refused for ", refusal.what(), " at ", refusal.place);
+    }
+    if (failure.empty()) continue;
+    failures += concat(name, ": ", failure, "\n");
+    if (const Path folder = Environment::current().get("TEST_LIFT_KEEP"); !folder.empty())
+      write_file(folder / concat(name, "-", kernels.module().cubin().architecture(), ".cubin"),
+                 kernels.cubin());
+  }
+  return failures;
+}
+
+}  // namespace cudnn_shim::test
