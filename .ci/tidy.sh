@@ -26,6 +26,7 @@ trap 'rm -r "$units"' EXIT
 for file in $(git ls-files '*.cpp' ':!tests/symbols/*/abi_check.cpp'); do
   case $file in
     tests/hosts/* | tests/fakes/* | tests/applications/* | tests/benchmarks/launch.cpp | \
+      tests/benchmarks/lift.cpp | \
       */dead_kernel_host.cpp | shim/core/plain_marker.cpp | shim/core/front/core_beside.cpp) unit=$file ;;
     shim/cudnn/* | shim/kernels/*) unit=translation ;;
     capability/* | code/* | lift/* | shimcheck/* | symbols/*) unit=${file%%/*} ;;

@@ -13,7 +13,7 @@ add_library(lifter STATIC
   passes/convergence.cpp passes/expand.cpp passes/liveness.cpp passes/prune.cpp passes/regions.cpp
   passes/simplify.cpp passes/values.cpp)
 target_link_libraries(lifter PUBLIC gpu_code)
-# Optimizing it further takes twice as long to compile, for a tenth of its time.
+# Decoding and compiling a kernel take far longer than lifting it.
 if(NOT CUDNN_SHIM_SANITIZE STREQUAL address)
   target_compile_options(lifter PRIVATE $<$<CONFIG:Release>:-O1>)
 endif()

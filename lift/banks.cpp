@@ -87,7 +87,8 @@ Value Translation::parameter_word(std::uint32_t at) {
   // A word may hold several small parameters, and padding.
   Value value = word(0);
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
-    const auto [start, size] = kernel.parameters[i];
+    const std::uint32_t start = kernel.parameters[i].offset;
+    const std::uint32_t size = kernel.parameters[i].size;
     const auto load = [&](const char* format, std::uint32_t from) {
       return pure(Type::k32, keep(concat("ld.param.", format, " ^0, [lifted_parameter", i, "+#0]")),
                   {word(from - start)});

@@ -91,7 +91,8 @@ class FunctionWriter {
     return register_named(type, ++counts_[static_cast<int>(type)]);
   }
 
-  // A phi has two: its own, and the next, which its predecessors fill.
+  // A phi has two: its own, and the next, which its predecessors fill. No register may serve two
+  // joins, since ptxas 12.9 and 13.0 miscompile that.
   std::string register_of(Value value, int which = 0) {
     const Node& node = program_[value];
     if (numbers_[value] == 0) {
@@ -271,6 +272,8 @@ class FunctionWriter {
 std::string emit(const Program& program, const SourceKernel& kernel) {
   std::string text = concat(kernel.architecture < 90 ? ".version 7.8" : ".version 8.0",
                             "\n.target sm_", kernel.architecture, "\n.address_size 64\n\n");
+  // The loops have been unrolled once already.
+  text += ".pragma \"nounroll\";\n";
   for (const auto& [name, declaration] : program.declarations) text += declaration + ";\n";
   std::vector<std::uint32_t> numbers(program.size());
   for (const Function& function : program.functions) {

@@ -165,7 +165,8 @@ class Folder {
     if (terms.empty()) return kNoValue;
     const std::vector<Term> lows = terms;
     std::vector<Value> highs(in_.begin(), in_.begin() + 3);
-    std::ranges::stable_partition(highs, [this](Value high) { return bits(high) != 0; });
+    std::stable_partition(highs.begin(), highs.end(),
+                          [this](Value high) { return bits(high) != 0; });
     terms.resize(highs.size(), {build_.word(0)});
     for (std::size_t i = 0; i < lows.size(); ++i) {
       const auto partner =

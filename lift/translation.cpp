@@ -201,6 +201,10 @@ void Translation::commit() {
   pending_.clear();
 }
 
+void Translation::prefer(Value value, Value equal) {
+  for (auto& [location, held] : held_) held = held == equal ? value : held;
+}
+
 Value Translation::guard_value() {
   if (!is_guarded()) return truth(true);
   return guard.is_inverted ? invert(guard.predicate) : guard.predicate;

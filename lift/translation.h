@@ -86,6 +86,8 @@ class Translation : public Builder {
   void put(Location location, Value value);
   void put64(Location location, Value value);
   void commit();
+  // The registers that hold `equal` hold `value` from now on.
+  void prefer(Value value, Value equal);
   // For what must not run where the guard fails.
   void run(Op op, std::string_view text, std::vector<Value> arguments,
            const std::vector<Target>& targets = {}, Spread spread = Spread::kVaries);

@@ -103,6 +103,7 @@ struct LiftOptions {
   std::uint64_t seed = 1;
   std::string kernel;
   std::string last_pass;
+  std::string folder;  // for the PTX of each kernel
   int jobs = 0;
 };
 

@@ -150,6 +150,8 @@ class CommandLine {
     app.add_option("--after", lift_.last_pass, "Print it as it is after this pass")
         ->check(CLI::IsMember(lift::names_of_passes()))
         ->needs(kernel);
+    app.add_option("--write", lift_.folder, "Save each kernel's PTX in this new or empty folder")
+        ->excludes(kernel);
     app.add_option("--jobs", lift_.jobs, "Processes to run at once (default: one for each core)")
         ->check(CLI::Range(1, 256));
   }

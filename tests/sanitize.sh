@@ -30,6 +30,7 @@ left_out=(
   'OnePlan' 'OldNvrtcTarget.*/1$' 'FitsTheGpusOfItsToolkit' 'RealCusolver.LoadsFrom' 'RealGrowth'
   'RealRoundTrips.*/[2356]$' 'Faults.*/Over[78]$' 'FaultsInRows.*/Cusparse[CW]'
   'CarriesTheBackendsOf' 'WorksFromAMovedTree' 'RealRnn.Weights' 'OldNvrtc\..*/1$' 'With/FetchTogether'
+  'LiftGate.*/Sm7' 'LiftGate.*/Sm80' 'GivesPtxThatCompiles' 'PlantedFault'
   # The rest cannot run beside a sanitizer's runtime.
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'

@@ -22,10 +22,16 @@ void put_sum(Translation& t, Location target, const std::vector<Location>& carri
     std::vector<Value> arguments(3, t.word(0));
     for (std::size_t i = 0; i < terms.size(); ++i) arguments[i] = t.sum({&terms[i], 1});
     arguments.insert(arguments.end(), carries.begin(), carries.end());
-    return t.put(target, t.add_node({.op = Op::kAddCarries,
-                                     .type = Type::k32,
-                                     .text = "add.carries ^0, #0, #1, #2, #3, #4",
-                                     .arguments = std::move(arguments)}));
+    const Value sum = t.add_node({.op = Op::kAddCarries,
+                                  .type = Type::k32,
+                                  .text = "add.carries ^0, #0, #1, #2, #3, #4",
+                                  .arguments = std::move(arguments)});
+    // The low word is then computed only once.
+    if (t.program[sum].op == Op::kUpperHalf) {
+      const Value low = t.low(t.program[sum].arguments[0]);
+      t.prefer(low, t.program[sum].arguments[1]);
+    }
+    return t.put(target, sum);
   }
   for (const Value carry : carries) terms.push_back({t.select(carry, t.word(1), t.word(0))});
   t.put(target, t.sum(terms));

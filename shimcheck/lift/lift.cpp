@@ -4,6 +4,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <fstream>
 #include <iostream>
 #include <random>
 
@@ -54,7 +55,7 @@ void lift_each(const LiftJob& job, const Path& decoder, const std::string& last_
   std::optional<lift::Listing> listing;
   const Lifted whole = attempt([&] {
     lift::require(job.module->has_source,
-                  "no machine code for sm_70 to sm_90 that is as old as the GPU");
+                  "a lack of machine code from sm_70 to sm_90, and no newer than the GPU");
     module.emplace(cubin);
     listing.emplace(module->cubin().architecture());
     module->variables();
@@ -136,17 +137,33 @@ std::vector<LiftJob> sample_of(const Inventory& inventory, const LiftOptions& op
   return jobs;
 }
 
+void prepare_folder(const Path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error || access(folder.c_str(), W_OK) != 0 || !std::filesystem::is_empty(folder))
+    throw UsageError(
+        concat("cannot save PTX in ", folder, "; give --write a new or empty folder of yours"));
+}
+
 // For each job, the kernels that were refused, with the reason and the place.
 std::vector<std::optional<std::string>> refusals_in(const std::vector<LiftJob>& jobs,
-                                                    const Path& decoder, int workers) {
-  return in_workers(
-      jobs.size(), workers > 0 ? workers : available_cores(), "Lifted", [&](std::size_t index) {
-        Json refused = Json::array();
-        lift_each(jobs[index], decoder, "", [&refused](std::size_t kernel, const Lifted& lifted) {
-          if (!lifted.reason.empty()) refused.push_back({kernel, lifted.reason, lifted.place});
-        });
-        return refused.dump(-1, ' ', false, Json::error_handler_t::replace);
-      });
+                                                    const Path& decoder,
+                                                    const LiftOptions& options) {
+  if (!options.folder.empty()) prepare_folder(options.folder);
+  const int workers = options.jobs > 0 ? options.jobs : available_cores();
+  return in_workers(jobs.size(), workers, "Lifted", [&](std::size_t index) {
+    Json refused = Json::array();
+    lift_each(jobs[index], decoder, "", [&](std::size_t kernel, const Lifted& lifted) {
+      // A kernel's name may be too long for a file's.
+      const Path file = Path(options.folder) / concat(index, "-", kernel, ".ptx");
+      if (!lifted.reason.empty()) {
+        refused.push_back({kernel, lifted.reason, lifted.place});
+      } else if (!options.folder.empty() && !(std::ofstream(file) << lifted.ptx << std::flush)) {
+        throw UsageError(concat("cannot write ", file, "; check the free space there"));
+      }
+    });
+    return refused.dump(-1, ' ', false, Json::error_handler_t::replace);
+  });
 }
 
 // Returns how many of the kernels that need lifting were refused.
@@ -161,7 +178,8 @@ std::size_t count_results(const std::vector<LiftJob>& jobs,
     const OwnModule& module = *jobs[i].module;
     Json refusals = answers[i] ? Json::parse(*answers[i]) : Json::array();
     for (const std::size_t kernel : answers[i] ? std::vector<std::size_t>() : jobs[i].kernels)
-      refusals.push_back({kernel, "a worker that ended early; try fewer with --jobs", ""});
+      refusals.push_back(
+          {kernel, "a worker that ended early. If it has not said why, try fewer with --jobs", ""});
     for (const Json& refusal : refusals) {
       const Json example{{"reason", refusal[1]},
                          {"kernels", 0},
@@ -188,17 +206,25 @@ std::size_t count_results(const std::vector<LiftJob>& jobs,
 
 void print_lifted(const Json& report) {
   print_machine(report);
-  std::cout << report["lifted"] << " of " << report["tried"] << " kernels lift";
-  if (report["tried"] != report["kernels"]) std::cout << ", in a sample from " << report["kernels"];
-  std::cout << ". " << report["needed"] << " of them all have no code that this GPU can run.\n";
+  if (report["kernels"] == 0) {
+    std::cout << "It has no kernel of its own whose machine code could be lifted.\n";
+  } else {
+    std::cout << report["lifted"] << " of " << report["tried"] << " kernels lift"
+              << (report["tried"] != report["kernels"]
+                      ? ", in a sample from " + text_of(report["kernels"])
+                      : "")
+              << ".\nOf those tried, " << report["needed"]
+              << " have no code that this GPU can run.\n";
+  }
   for (const Json& group : report["refusals"]) {
-    std::cout << "\nRefused for " << text_of(group["reason"]) << ": " << group["kernels"]
-              << ", such as\n  " << text_of(group["kernel"]) << "\n  in " << text_of(group["file"])
+    std::cout << "\n"
+              << group["kernels"] << " refused for " << text_of(group["reason"]) << ", such as\n  "
+              << text_of(group["kernel"]) << "\n  in " << text_of(group["file"])
               << (text_of(group["place"]).empty() ? "" : ", at " + text_of(group["place"])) << '\n';
   }
   if (report["modules_of_nvidia"] != 0)
-    std::cout << "\nLeft alone, since they may be NVIDIA's: " << report["modules_of_nvidia"]
-              << " modules.\n";
+    std::cout << "\nModules left alone, since they may be NVIDIA's: " << report["modules_of_nvidia"]
+              << "\n";
   std::cout << "\nThis is a report only: `shimcheck run` does not use lifted kernels.\n";
 }
 
@@ -225,7 +251,7 @@ int lift_kernels(const Invocation& invocation, const LiftOptions& options) {
   for (const OwnModule& module : inventory.modules) kernels += module.kernels.size();
   report.update({{"kernels", kernels}, {"modules_of_nvidia", inventory.modules_of_nvidia}});
   const std::vector<LiftJob> jobs = sample_of(inventory, options);
-  const std::size_t lacking = count_results(jobs, refusals_in(jobs, decoder, options.jobs), report);
+  const std::size_t lacking = count_results(jobs, refusals_in(jobs, decoder, options), report);
   print_report(invocation, report, print_lifted);
   return lacking == 0 ? kWorks : kWillNotWork;
 }

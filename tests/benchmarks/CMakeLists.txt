@@ -9,3 +9,7 @@ add_dependencies(benchmark_shim shims)
 add_executable(benchmark_launch launch.cpp ../harness/gpu_code.cpp)
 target_link_libraries(benchmark_launch PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(benchmark_launch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TESTS_DIR})
+
+add_executable(benchmark_lift lift.cpp ../lift/written_kernel.cpp)
+target_link_libraries(benchmark_lift PRIVATE lifter)
+set_target_properties(benchmark_lift PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TESTS_DIR})

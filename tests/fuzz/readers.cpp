@@ -9,6 +9,8 @@
 #include "capability/search/inspected_file.h"
 #include "capability/search/library_search.h"
 #include "code/ptx/program.h"
+#include "lift/refusal.h"
+#include "lift/source_kernel.h"
 #include "shimcheck/bundle/linking.h"
 #include "shimcheck/bundle/manifest.h"
 #include "shimcheck/bundle/unlinking.h"
@@ -17,6 +19,7 @@
 #include "support/record_store.h"
 #include "support/settings_file.h"
 #include "support/text.h"
+#include "tests/lift/written_kernel.h"
 
 namespace cudnn_shim {
 namespace {
@@ -139,6 +142,30 @@ void read_zip(const std::string& bytes) {
     shimcheck::unzip(archive, entry, "/dev/null");
 }
 
+// The code is not decoded, so it is not lifted.
+void read_cubin(const std::string& bytes) {
+  try {
+    const lift::SourceModule module(bytes);
+    module.variables();
+    lift::Listing listing(lift::kOldestSource);
+    module.add_code_to(listing, module.kernels());
+    for (const std::uint32_t kernel : module.kernels())
+      static_cast<void>(lift::SourceKernel(module, kernel));
+  } catch (const BadCubin&) {
+  } catch (const lift::Refusal&) {
+  }
+}
+
+void read_listing(const std::string& bytes) {
+  const test::WrittenKernel kernel{bytes, 86};
+  [[maybe_unused]] static const Path seed = written("cubin-seed", kernel.cubin());
+  try {
+    kernel.lifted();
+  } catch (const BadCubin&) {
+  } catch (const lift::Refusal&) {
+  }
+}
+
 void read_toml(const std::string& bytes) {
   read_settings({}, {written(kSettingsFileName, bytes)}, {{"/opt/matlab"}});
 }
@@ -151,6 +178,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const std::map<std::string, void (*)(const std::string&)> readers = {
       {"elf", read_elf},
       {"fat-binary", read_fat_binary},
+      {"cubin", read_cubin},
+      {"listing", read_listing},
       {"manifest", read_manifest},
       {"record", read_record},
       {"loader-cache", read_loader_cache},

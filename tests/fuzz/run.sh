@@ -5,7 +5,7 @@
 source "$(dirname "$(realpath "$0")")/../../packaging/common.sh"
 seconds=${1:-5}
 out=$PWD/build/fuzz
-readers=(elf fat-binary manifest record loader-cache settings ptx zip)
+readers=(elf fat-binary manifest record loader-cache settings ptx zip cubin listing)
 
 require_packages clang:clang++ binutils:objcopy
 [ -e "$(clang++ -print-runtime-dir)/libclang_rt.fuzzer-x86_64.a" ] || install_packages libclang-rt-dev
@@ -20,8 +20,8 @@ for reader in "${readers[@]}"; do mkdir -p "$out/$reader"; done
 
 # As two units, which spares compiling the standard library's headers for each file.
 printf '#include "%s"\n' support/*.cpp \
-  symbols/{catalogue,library_file,quirks,version,*/library}.cpp build/generated/libraries.cpp code/{module,walker,ptx/*}.cpp \
-  >"$scratch/support.cpp"
+  symbols/{catalogue,library_file,quirks,version,*/library}.cpp build/generated/libraries.cpp code/{cubin,module,walker,ptx/*}.cpp \
+  lift/{,*/}*.cpp tests/lift/written_kernel.cpp >"$scratch/support.cpp"
 printf '#include "%s"\n' capability/{elf/*,search/{installation,library_search,process,python_package}}.cpp \
   capability/{gpu/masking,startup/{mentions,static_copies}}.cpp symbols/{accessories,table}.cpp \
   build/generated/{tables,*/table}.cpp shimcheck/{bundle/{content,earlier_releases,elf_tables,linking,manifest,unlinking},scan/{binary,zip}}.cpp \
@@ -59,6 +59,9 @@ cat >"$out/ptx/seed" <<'PTX'
 .entry a(.param .u64 p) { mov.u64 %r, table; s: .callprototype _ (); call %r, (), s; }
 .entry b() .maxntid 1, 1, 1 { @%p ld.global.f32 %f, [v+0]; ld.const.u8 %c, [c]; call (r), g; }
 PTX
+cp tests/lift/seed.sass "$out/listing"
+FUZZ_READER=listing FUZZ_SCRATCH=$scratch "$out/readers" tests/lift/seed.sass 2>/dev/null
+cp "$scratch/cubin-seed" "$out/cubin"
 
 fuzz() {
   mkdir "$scratch/$1"

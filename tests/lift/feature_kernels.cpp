@@ -49,6 +49,9 @@ KERNEL(joined_halves, u16 h, g; float f, e;
   asm("{ .reg .b16 p, q; mul.rn.f16 p, %2, %3; cvt.f32.f16 %0, p; fma.rn.f16 q, %2, %3, %2; cvt.f32.f16 %1, q; }"
       : "=f"(f), "=f"(e) : "h"(u16(a >> 16)), "h"(u16(c)));
   r = halves<0x7C00>(g) + bits(e); asm("cvt.rn.f16.f32 %0, 0f3E99999A;" : "=h"(h)); s = bits(f) + h)
+KERNEL(swizzled_halves, u32 p; u16 h;
+  asm("{ .reg .b16 l, u; .reg .b32 w; mov.b32 {l, u}, %2; mov.b32 w, {u, u}; mul.rn.f16x2 %0, w, %3; add.rn.f16 %1, l, u; }" : "=r"(p), "=h"(h) : "r"(a), "r"(b));
+  r = halves<0x7C00>(p); s = halves<0x7C00>(h))
 KERNEL(merged_halves, u32 p, q;
   asm("{ .reg .b16 h; cvt.rn.f16.f32 h, %1; mov.b32 %0, {h, %2}; }" : "=r"(p) : "f"(x), "h"(u16(b >> 16)));
   asm("{ .reg .b16 h; cvt.rn.f16.f32 h, %1; mov.b32 %0, {%2, h}; }" : "=r"(q) : "f"(table.scale), "h"(u16(c)));

@@ -95,6 +95,17 @@ std::vector<Build> builds_to_try() {
   return builds;
 }
 
+std::vector<std::string> random_modules(const Build& build) {
+  constexpr int kInModule = 20;
+  const std::uint64_t first = fnv_hash(testing::PrintToString(build)) % 1000 * 100'000;
+  std::vector<std::string> sources;
+  for (int i = 0; i < scale_from("TEST_LIFT_PROGRAMS", 8); ++i) {
+    if (i % kInModule == 0) sources.emplace_back();
+    sources.back() += random_kernel(first + i);
+  }
+  return sources;
+}
+
 int scale_from(const char* variable, int usual) {
   const std::string given = Environment::current().get(variable);
   return given.empty() ? usual : std::stoi(given);
@@ -132,6 +143,8 @@ CompiledKernels::CompiledKernels(const Build& build, const std::string& source) 
   listing_.emplace(build.architecture);
   module_->add_code_to(*listing_, module_->kernels());
   decode(decoder_for_tests(), *listing_);
+  for (std::size_t at = 0; at < listing_->input().size(); at += 16)
+    decoded_.emplace_back(listing_->line_of(&listing_->input()[at]).text);
 }
 
 std::vector<std::string> CompiledKernels::names() const {
@@ -148,13 +161,13 @@ std::string CompiledKernels::lifted(const std::string& name, std::string_view la
                            *listing_, last_pass);
 }
 
-void CompiledKernels::reword(const std::string& old_text, const std::string& new_text) {
+void CompiledKernels::misread(const std::string& right, const std::string& wrong) {
   std::ostringstream output;
-  for (std::size_t at = 0; at < listing_->input().size(); at += 16) {
-    std::string text(listing_->line_of(&listing_->input()[at]).text);
-    if (const std::size_t found = text.find(old_text); found != std::string::npos)
-      text.replace(found, old_text.size(), new_text);
-    output << "/*" << std::hex << at << "*/ " << text << " ;\n";
+  for (std::size_t i = 0; i < decoded_.size(); ++i) {
+    std::string text = decoded_[i];
+    if (const std::size_t found = text.find(right); found != std::string::npos)
+      text.replace(found, right.size(), wrong);
+    output << "/*" << std::hex << 16 * i << "*/ " << text << " ;\n";
   }
   listing_->take_output(output.str());
 }
@@ -203,7 +216,7 @@ std::string variables_at(const lift::Variables& variables, std::uint64_t address
   return bytes;
 }
 
-Run load_into_emulator(const std::string& ptx, const lift::Variables* variables) {
+Runner load_into_emulator(const std::string& ptx, const lift::Variables* variables) {
   const auto memory = std::make_shared<emulator::GlobalMemory>();
   const auto module = std::make_shared<emulator::Module>(ptx, *memory);
   if (variables != nullptr) {
@@ -221,7 +234,8 @@ Run load_into_emulator(const std::string& ptx, const lift::Variables* variables)
   };
 }
 
-std::string difference_between(const Run& expected, const Run& found, const std::string& kernel) {
+std::string difference_between(const Runner& expected, const Runner& found,
+                               const std::string& kernel) {
   for (int seed = scale_from("TEST_LIFT_TRIALS", 1); seed > 0; --seed) {
     const Trial trial(fnv_hash(kernel) + seed);
     const char* whose = "the source has ";
@@ -245,7 +259,7 @@ std::string difference_between(const Run& expected, const Run& found, const std:
 
 std::string failures_of(const CompiledKernels& kernels, Load load) {
   const lift::Variables variables = kernels.module().variables();
-  const Run source = load(kernels.source_ptx(), nullptr);
+  const Runner source = load(kernels.source_ptx(), nullptr);
   std::string failures;
   for (const std::string& name : kernels.names()) {
     std::string failure;

@@ -19,6 +19,9 @@ void PrintTo(const Build& build, std::ostream* stream);
 // One build for each source architecture, or with TEST_LIFT_ALL every toolkit for each.
 std::vector<Build> builds_to_try();
 
+// TEST_LIFT_PROGRAMS random kernels, others for each build.
+std::vector<std::string> random_modules(const Build& build);
+
 Path decoder_for_tests();
 
 class LiftTest : public RealLibraryTest {
@@ -40,14 +43,15 @@ class CompiledKernels {
   std::vector<std::string> names() const;
   // Throws lift::Refusal.
   std::string lifted(const std::string& name, std::string_view last_pass = {}) const;
-  // Lets a test change what the decoder has printed.
-  void reword(const std::string& old_text, const std::string& new_text);
+  // From now on the lifter takes one piece of an instruction's text for another.
+  void misread(const std::string& right, const std::string& wrong);
 
  private:
   std::string source_ptx_;
   std::string cubin_;
   std::optional<lift::SourceModule> module_;
   std::optional<lift::Listing> listing_;
+  std::vector<std::string> decoded_;
 };
 
 // By NVIDIA's compiler of PTX. Throws with its log.
@@ -71,16 +75,17 @@ struct Trial {
 };
 
 // Runs one kernel of a module of PTX, and returns all that it has left behind.
-using Run = std::function<std::string(const std::string& kernel, const Trial& trial)>;
+using Runner = std::function<std::string(const std::string& kernel, const Trial& trial)>;
 // `variables` is null for a source's own PTX.
-using Load = Run (*)(const std::string& ptx, const lift::Variables* variables);
+using Load = Runner (*)(const std::string& ptx, const lift::Variables* variables);
 
-Run load_into_emulator(const std::string& ptx, const lift::Variables* variables);
+Runner load_into_emulator(const std::string& ptx, const lift::Variables* variables);
 // The first allocation's bytes, once it lies at that address.
 std::string variables_at(const lift::Variables& variables, std::uint64_t address);
 
 // Empty if the two agree in every trial; otherwise the first difference or fault.
-std::string difference_between(const Run& expected, const Run& found, const std::string& kernel);
+std::string difference_between(const Runner& expected, const Runner& found,
+                               const std::string& kernel);
 // A line for each kernel that is refused or differs.
 std::string failures_of(const CompiledKernels& kernels, Load load);
 

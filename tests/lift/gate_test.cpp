@@ -7,6 +7,17 @@
 namespace cudnn_shim::test {
 namespace {
 
+std::string failure_after_compiling(const std::string& ptx, const Runner& expected,
+                                    const std::string& name) {
+  try {
+    const std::string cubin = assemble(ptx, 90);
+    const lift::Variables variables = lift::SourceModule(cubin).variables();
+    return difference_between(expected, load_into_emulator(lift_again(cubin), &variables), name);
+  } catch (const lift::Refusal& refusal) {
+    return concat("refused for ", refusal.what(), " at ", refusal.place);
+  }
+}
+
 class LiftGate : public LiftTest, public testing::WithParamInterface<Build> {
  protected:
   static std::string failures_in(const std::string& source, const Build& build = GetParam()) {
@@ -41,13 +52,115 @@ TEST_P(LiftGate, KeepsEachFeatureUnderOtherOptions) {
 }
 
 TEST_P(LiftGate, KeepsRandomPrograms) {
-  constexpr int kInModule = 20;
-  const int count = scale_from("TEST_LIFT_PROGRAMS", 8);
-  const std::uint64_t first = fnv_hash(testing::PrintToString(GetParam())) % 1000 * 100'000;
-  for (int done = 0; done < count;) {
-    std::string source;
-    for (int i = 0; i < kInModule && done < count; ++i) source += random_kernel(first + done++);
-    EXPECT_EQ(failures_in(source), "");
+  for (const std::string& source : random_modules(GetParam())) EXPECT_EQ(failures_in(source), "");
+}
+
+// What NVIDIA's compiler makes of the lifted PTX is lifted again, so that its mistakes show too.
+TEST_P(LiftGate, GivesPtxThatCompilesRightly) {
+  const bool tries_all = scale_from("TEST_LIFT_ALL", 0) != 0;
+  std::vector<std::string> sources = random_modules(GetParam());
+  if (tries_all)
+    sources.push_back(feature_kernels() + instruction_kernels(GetParam().architecture));
+  for (const std::string& source : sources) {
+    const CompiledKernels kernels(GetParam(), source);
+    const Runner expected = load_into_emulator(kernels.source_ptx(), nullptr);
+    std::vector<std::string> names = kernels.names();
+    if (!tries_all) names.resize(2);
+    for (const std::string& name : names) {
+      const std::string ptx = kernels.lifted(name);
+      EXPECT_NO_THROW(assemble(ptx, 120)) << name;
+      if (ptx.find(lift::kVariablesPointer) != std::string::npos) continue;
+      EXPECT_EQ(failure_after_compiling(ptx, expected, name), "") << name;
+    }
+  }
+}
+
+// ptxas 12.9 and 13.0 test an unrelated register before this loop. That takes one register, here n,
+// which is set on both ways into a join and again in a loop behind it.
+TEST_F(LiftTest, CatchesTheCompilerAtMiscompilingARegisterThatServesTwoJoins) {
+  const std::string ptx = R"(.version 8.0
+    .target sm_90
+    .address_size 64
+    .visible .entry k(.param .b64 in, .param .b64 out, .param .b8 tag, .param .align 8 .b8 table[96]) {
+      .reg .b32 r<9>, n; .reg .b64 d<4>; .reg .pred p<6>, any;
+      mov.b32 r0, %tid.x; ld.param.b32 r1, [table+8];
+      mov.b32 r3, %ctaid.y; mad.lo.s32 r2, r3, r1, r0; cvt.u64.u32 d0, r2;
+      ld.param.b64 d1, [in]; add.s64 d1, d1, d0; ld.global.u8 r4, [d1];
+      ld.param.u8 r3, [tag]; setp.ne.s32 p0, r3, 0; selp.b32 r5, 1, 0, p0;
+      mov.pred any, 0; setp.eq.s32 p1, r1, 0; @p1 bra END;
+      mov.b32 n, %ntid.x; setp.gt.s32 p2, n, 32; @!p2 bra JOIN; mov.b32 n, 32;
+      JOIN: setp.ge.s32 p4, n, 2; @!p4 bra END;
+      LOOP: shr.s32 r6, n, 1; setp.gt.s32 p3, n, 3; mov.b32 n, r6;
+      shfl.sync.down.b32 r4, r4, r6, 31, -1; setp.ne.s32 p5, r4, 0; selp.b32 r7, 1, 0, p5;
+      lop3.b32 r8, r5, 255, r7, 200; setp.ne.b32 any, r8, 0; @p3 bra LOOP;
+      END: selp.b32 r8, 1, 0, any; ld.param.b64 d2, [out]; add.s64 d2, d2, d0; st.global.u8 [d2], r8;
+      ret;
+    })";
+  EXPECT_THAT(failure_after_compiling(ptx, load_into_emulator(ptx, nullptr), "k"),
+              testing::AnyOf(HasSubstr(" gives "), HasSubstr("the lifted kernel has a deadlock")));
+}
+
+// So lifted code has a register for each join, which only carries a value there and is read once.
+// A guarded instruction's result is set twice too, but in two statements that follow each other.
+TEST_F(LiftTest, NeverLetsARegisterServeTwoJoins) {
+  const Build build{"cuda11", 75};
+  const CompiledKernels kernels(build, feature_kernels() + random_modules(build)[0]);
+  std::size_t joins = 0;
+  for (const std::string& name : kernels.names()) {
+    const std::string ptx = kernels.lifted(name);
+    std::map<std::string, std::vector<std::size_t>> blocks_setting;
+    std::map<std::string, int> reads;
+    std::size_t block = 0;
+    for (const std::string& line : split(ptx.substr(ptx.find(".entry")), "\n")) {
+      std::vector<std::string> words = split(line, " ,;{}[]|+!@");
+      if (line.starts_with("$L") || line.find("bra ") != std::string::npos) ++block;
+      if (!words.empty() && words[0].starts_with('%')) {
+        ++reads[words[0]];
+        words.erase(words.begin());
+      }
+      if (words.size() < 3 || words[0].starts_with('.')) continue;
+      const bool sets =
+          line.find(words[0] + " " + words[1]) != std::string::npos && !words[0].starts_with("bar");
+      if (sets) blocks_setting[words[1]].push_back(block);
+      for (std::size_t i = sets ? 2 : 1; i < words.size(); ++i) ++reads[words[i]];
+    }
+    for (const auto& [register_name, blocks] : blocks_setting) {
+      if (register_name[0] != '%' || blocks.front() == blocks.back()) continue;
+      ++joins;
+      EXPECT_EQ(reads[register_name], 1) << register_name << " in " << name;
+    }
+  }
+  EXPECT_GT(joins, 100);
+}
+
+// Each makes one rule of the lifter misread its instruction.
+TEST_F(LiftTest, FailsTheGateForEachPlantedFault) {
+  const std::pair<const char*, const char*> faults[] = {{"FADD.RM", "FADD.RP"},
+                                                        {"FFMA.FTZ", "FFMA"},
+                                                        {"ISETP.GE.U32.AND.EX", "ISETP.GE.AND.EX"},
+                                                        {"SHF.R.S32", "SHF.R.U32"},
+                                                        {"F2I.FLOOR", "F2I.TRUNC"},
+                                                        {"DSETP.GEU", "DSETP.GE"},
+                                                        {"H1_H1", "H0_H0"},
+                                                        {"SHFL.UP", "SHFL.DOWN"},
+                                                        {"LDG.E.S8", "LDG.E.U8"},
+                                                        {"ATOMS.MIN.S32", "ATOMS.MIN"},
+                                                        {"SB0, 0x1", "SB0, 0x2"},
+                                                        {"BAR.SYNC 0x0", "NOP"},
+                                                        {"BSYNC B0", "NOP"}};
+  CompiledKernels kernels({"cuda11", 86}, instruction_kernels(86) + feature_kernels());
+  const lift::Variables variables = kernels.module().variables();
+  const Runner expected = load_into_emulator(kernels.source_ptx(), nullptr);
+  std::map<std::string, std::string> sound;
+  for (const std::string& name : kernels.names()) sound[name] = kernels.lifted(name);
+  for (const auto& [right, wrong] : faults) {
+    kernels.misread(right, wrong);
+    EXPECT_TRUE(std::ranges::any_of(sound, [&](const auto& entry) {
+      const std::string ptx = kernels.lifted(entry.first);
+      return ptx != entry.second &&
+             !difference_between(expected, load_into_emulator(ptx, &variables), entry.first)
+                  .empty();
+    })) << right;
   }
 }
 

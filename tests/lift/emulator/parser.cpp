@@ -48,6 +48,8 @@ class Parser {
     while (at_ < tokens_.size()) {
       if (skip(".version") || skip(".target") || skip(".address_size")) {
         take();
+      } else if (skip(".pragma")) {
+        while (take() != ";") continue;
       } else if (skip(".func") || peek() == ".entry") {
         parse_routine(skip(".entry"));
       } else if (!skip(".visible") && !skip(".extern") && !skip(".weak") && !skip(".common")) {
