@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "lift/refusal.h"
 #include "support/text.h"
@@ -59,7 +60,7 @@ class FunctionWriter {
                  std::vector<std::uint32_t>& numbers)
       : program_(program), function_(function), numbers_(numbers) {}
 
-  std::string body(std::string_view first_lines) {
+  std::string body(std::uint32_t stack_bytes) {
     const std::vector<BlockId> order = function_.order();
     for (std::size_t i = 0; i < order.size(); ++i) {
       const std::vector<BlockId>& sources = function_.blocks[order[i]].predecessors;
@@ -68,7 +69,9 @@ class FunctionWriter {
       if (!is_only_fallen_into) text_ += concat(label_of(order[i]), ":\n");
       write_block(order[i], i + 1 < order.size() ? order[i + 1] : 0);
     }
-    std::string head = concat("\n{\n", first_lines);
+    std::string head = "\n{\n";
+    if (text_.find(", lifted_stack;") != std::string::npos)
+      head += concat("  .local .align 16 .b8 lifted_stack[", std::max(stack_bytes, 16U), "];\n");
     for (int type = 1; type < 5; ++type) {
       if (counts_[type] > 0)
         head += concat("  .reg ", kTypeNames[type], " ", kRegisterNames[type], "<",
@@ -139,11 +142,11 @@ class FunctionWriter {
     return name;
   }
 
-  void load_word(const std::string& guard, Value target, const std::string& place) {
+  void load_word(Value target, const std::string& place) {
     const bool is_predicate = program_[target].type == Type::kPredicate;
     const std::string name = is_predicate ? fresh_register(Type::k32) : register_of(target);
-    line(concat(guard, "ld.param.b32 ", name, ", [", place, "]"));
-    if (is_predicate) line(concat(guard, "setp.ne.u32 ", register_of(target), ", ", name, ", 0"));
+    line(concat("ld.param.b32 ", name, ", [", place, "]"));
+    if (is_predicate) line(concat("setp.ne.u32 ", register_of(target), ", ", name, ", 0"));
   }
 
   std::string condition_on(Value predicate, bool wanted) {
@@ -152,22 +155,22 @@ class FunctionWriter {
                   as_register(is_inverse ? program_[predicate].arguments[0] : predicate), " ");
   }
 
-  // Gives the results their old values, and returns what makes the node conditional.
-  std::string guard_of(Value value) {
+  // A call takes several statements, of which some may have no guard.
+  void write_guarded(Value value) {
     const Node& node = program_[value];
-    if (node.guard == kNoValue) return {};
     for (Value result = value + 1; result <= value + node.results; ++result) {
       if (program_[result].arguments[1] != kNoValue)
         copy(register_of(result), program_[result].arguments[1]);
     }
-    return condition_on(node.guard, true);
+    if (node.op != Op::kCall && !node.text.starts_with('{'))
+      return write_instruction(value, condition_on(node.guard, true));
+    line(concat(condition_on(node.guard, false), "bra $Skip", value));
+    write_node(value);
+    text_ += concat("$Skip", value, ":\n");
   }
 
-  void write_instruction(Value value) {
+  void write_instruction(Value value, std::string text = {}) {
     const Node& node = program_[value];
-    const std::string guard = guard_of(value);
-    const bool is_sequence = node.text.starts_with('{');
-    std::string text = is_sequence ? "" : guard;
     for (const char* at = node.text.begin(); at != node.text.end();) {
       const char mark = *at++;
       std::size_t index = 0;
@@ -178,18 +181,16 @@ class FunctionWriter {
         case '$': text += as_register(node.arguments[index]); break;
         case '#': text += as_integer(node.arguments[index]); break;
         case '~': text += as_float(node.arguments[index]); break;
-        case '?': text += guard; break;
         case '\n': text += "\n  "; break;
         default: text += mark;
       }
     }
-    text_.append("  ").append(text).append(is_sequence ? "\n" : ";\n");
+    text_.append("  ").append(text).append(node.text.starts_with('{') ? "\n" : ";\n");
   }
 
   void write_call(Value value) {
     const Node& node = program_[value];
     const Function& callee = program_.functions[node.number];
-    const std::string guard = guard_of(value);
     text_ += "  {\n";
     std::vector<std::string> names;
     for (const std::size_t i : in_use(callee.inputs)) {
@@ -199,10 +200,10 @@ class FunctionWriter {
     }
     const std::vector<std::size_t> outputs = in_use(callee.outputs);
     if (!outputs.empty()) line(result_parameter(callee, "results"));
-    line(concat(guard, "call ", outputs.empty() ? "" : "(results), ", callee.name, ", (",
+    line(concat("call ", outputs.empty() ? "" : "(results), ", callee.name, ", (",
                 join(names, ", "), ")"));
     for (std::size_t i = 0; i < outputs.size(); ++i)
-      load_word(guard, value + 1 + outputs[i], concat("results+", 4 * i));
+      load_word(value + 1 + outputs[i], concat("results+", 4 * i));
     text_ += "  }\n";
   }
 
@@ -211,7 +212,7 @@ class FunctionWriter {
     switch (node.op) {
       case Op::kResult: return;
       case Op::kCall: return write_call(value);
-      case Op::kInput: return load_word("", value, concat("input", node.number));
+      case Op::kInput: return load_word(value, concat("input", node.number));
       case Op::kPhi:
         return line(concat("mov", kTypeNames[static_cast<int>(node.type)], " ", register_of(value),
                            ", ", register_of(value, 1)));
@@ -234,7 +235,8 @@ class FunctionWriter {
 
   void write_block(BlockId id, BlockId following) {
     const Block& block = function_.blocks[id];
-    for (std::size_t i = 0; i + 1 < block.nodes.size(); ++i) write_node(block.nodes[i]);
+    for (const Value value : std::span(block.nodes).first(block.nodes.size() - 1))
+      program_[value].guard != kNoValue ? write_guarded(value) : write_node(value);
     for (const BlockId next : block.successors) fill_phis(id, function_.blocks[next]);
     const Node& ending = program_[block.nodes.back()];
     fallen_into_ = 0;
@@ -279,9 +281,7 @@ std::string emit(const Program& program, const SourceKernel& kernel) {
   for (const Function& function : program.functions) {
     if (function.blocks.empty()) continue;
     text += "\n" + (function.is_kernel ? head_of_kernel(kernel) : head_of_subroutine(function));
-    const std::string stack =
-        concat("  .local .align 16 .b8 lifted_stack[", std::max(kernel.stack_bytes, 16U), "];\n");
-    text += FunctionWriter(program, function, numbers).body(function.is_kernel ? stack : "");
+    text += FunctionWriter(program, function, numbers).body(kernel.stack_bytes);
   }
   return text;
 }

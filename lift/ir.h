@@ -96,8 +96,7 @@ struct Node {
   // A constant's bits, a location, a callee, or what else its op needs.
   std::uint64_t number = 0;
   // Its PTX. "^0" is its value or first result. "$0" is its first argument as a register, "#0" the
-  // same or an integer, and "~0" the same or a floating-point number. Its guard stands at each "?",
-  // or else in front.
+  // same or an integer, and "~0" the same or a floating-point number.
   std::string_view text{};
   std::vector<Value> arguments{};
 };

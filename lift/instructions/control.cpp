@@ -71,13 +71,13 @@ void call_driver(Translation& t, std::string_view name) {
   std::vector<Translation::Target> targets;
   std::string result;
   if (callee->result.empty()) {
-    text += concat("?call ", name, ", (", join(names, ", "), ");\n}");
+    text += concat("call ", name, ", (", join(names, ", "), ");\n}");
   } else {
     const char letter = callee->result[0];
     targets.push_back({kFirstArgument, letter == 'l' ? Type::k64 : Type::k32});
     result = concat("(", parameter(letter, "result"), ") ");
-    text += concat(parameter(letter, "result"), ";\n?call (result), ", name, ", (",
-                   join(names, ", "), ");\n?ld.param", width(letter), " ^0, [result];\n}");
+    text += concat(parameter(letter, "result"), ";\ncall (result), ", name, ", (",
+                   join(names, ", "), ");\nld.param", width(letter), " ^0, [result];\n}");
   }
   t.program.declarations[std::string(name)] =
       concat(".extern .func ", result, name, "(", join(declared, ", "), ")");

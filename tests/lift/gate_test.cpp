@@ -75,6 +75,14 @@ TEST_P(LiftGate, GivesPtxThatCompilesRightly) {
   }
 }
 
+TEST_F(LiftTest, GivesPtxThatCompilesForEachFeature) {
+  for (const Build& build : {Build{"cuda11", 75}, Build{"9.19.0", 90}}) {
+    const CompiledKernels kernels(build, feature_kernels() + modelled_kernels());
+    for (const std::string& name : kernels.names())
+      EXPECT_NO_THROW(assemble(kernels.lifted(name), 120)) << name;
+  }
+}
+
 // ptxas 12.9 and 13.0 test an unrelated register before this loop. That takes one register, here n,
 // which is set on both ways into a join and again in a loop behind it.
 TEST_F(LiftTest, CatchesTheCompilerAtMiscompilingARegisterThatServesTwoJoins) {
@@ -101,7 +109,7 @@ TEST_F(LiftTest, CatchesTheCompilerAtMiscompilingARegisterThatServesTwoJoins) {
 }
 
 // So lifted code has a register for each join, which only carries a value there and is read once.
-// A guarded instruction's result is set twice too, but in two statements that follow each other.
+// A guarded instruction's result is set twice too, but for that one join alone.
 TEST_F(LiftTest, NeverLetsARegisterServeTwoJoins) {
   const Build build{"cuda11", 75};
   const CompiledKernels kernels(build, feature_kernels() + random_modules(build)[0]);
@@ -113,7 +121,7 @@ TEST_F(LiftTest, NeverLetsARegisterServeTwoJoins) {
     std::size_t block = 0;
     for (const std::string& line : split(ptx.substr(ptx.find(".entry")), "\n")) {
       std::vector<std::string> words = split(line, " ,;{}[]|+!@");
-      if (line.starts_with("$L") || line.find("bra ") != std::string::npos) ++block;
+      if (line.starts_with("$L") || line.find("bra $L") != std::string::npos) ++block;
       if (!words.empty() && words[0].starts_with('%')) {
         ++reads[words[0]];
         words.erase(words.begin());
