@@ -80,7 +80,7 @@ inline constexpr std::uint32_t kAllLanes = 0xFFFFFFFF;
 enum class Asker : std::uint8_t {
   kSource,    // an operation that had a mask in the source
   kAdaptive,  // __activemask, or the compiler's own code, which serves whoever is there
-  kLockstep,  // what counts on just the lanes that are together, as code from before Volta does
+  kTogether,  // what must wait for no more lanes than are together already
 };
 
 // How a value differs between the lanes of a warp.

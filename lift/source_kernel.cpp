@@ -35,6 +35,9 @@ SourceKernel::SourceKernel(const SourceModule& owner, std::uint32_t symbol)
       first_shared(architecture >= 90 ? 1024 : 0) {
   const Cubin& cubin = module.cubin();
   require(cubin.is_linked(), "relocatable code that is not linked yet");
+  // Its lanes may count on moving in step, which PTX for later GPUs does not promise.
+  require(cubin.virtual_architecture() == 0 || cubin.virtual_architecture() >= kOldestSource,
+          "Pascal's scheduling of a warp");
   require(is_identifier(name), "a name that PTX cannot hold");
   const std::uint32_t registers = module.fact_of(symbol, attribute::kRegisters);
   launch_bounds =

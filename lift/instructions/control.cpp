@@ -98,7 +98,7 @@ void call_symbol(Translation& t, std::uint32_t index) {
   const Function& callee = t.program.functions[number];
   Node call{.op = Op::kCall, .spread = Spread::kVaries, .number = number};
   for (const Location input : callee.inputs)
-    call.arguments.push_back(input == kGroup ? t.members(Asker::kLockstep) : t.read(input));
+    call.arguments.push_back(input == kGroup ? t.members(Asker::kTogether) : t.read(input));
   std::vector<Translation::Target> targets;
   targets.reserve(callee.outputs.size());
   for (const Location output : callee.outputs) targets.push_back({output, type_of(output)});

@@ -6,9 +6,6 @@ namespace cudnn_shim::lift {
 namespace {
 
 Asker asker_of(const Translation& t) {
-  // Code that keeps Pascal's scheduling ignores masks.
-  const int written_for = t.kernel.module.cubin().virtual_architecture();
-  if (written_for != 0 && written_for < kOldestSource) return Asker::kLockstep;
   const bool is_sources =
       t.is_compilers_routine() || t.given_mask || t.code.is_named_collective(t.offset) ||
       (!t.code.names_any_collective() && t.text_before(1).starts_with("WARPSYNC"));
@@ -49,7 +46,7 @@ void synchronize_warp(Translation& t) {
 // behind the path that has done one, so it must wait for no more lanes than are there.
 void no_operation(Translation& t) {
   if (t.code.is_named_collective(t.offset))
-    t.run(Op::kEffect, "bar.warp.sync #0", {t.members(Asker::kLockstep)});
+    t.run(Op::kEffect, "bar.warp.sync #0", {t.members(Asker::kTogether)});
 }
 
 void shuffle(Translation& t) {

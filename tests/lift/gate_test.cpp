@@ -83,6 +83,13 @@ TEST_F(LiftTest, GivesPtxThatCompilesForEachFeature) {
   }
 }
 
+TEST_F(LiftTest, RefusesCodeThatKeepsPascalsScheduling) {
+  const std::string cubin =
+      assemble(".version 6.0\n.target sm_60\n.address_size 64\n.entry k() { ret; }", 75);
+  EXPECT_THAT([&cubin] { lift_again(cubin); },
+              testing::ThrowsMessage<lift::Refusal>(HasSubstr("Pascal's scheduling")));
+}
+
 // ptxas 12.9 and 13.0 test an unrelated register before this loop. That takes one register, here n,
 // which is set on both ways into a join and again in a loop behind it.
 TEST_F(LiftTest, CatchesTheCompilerAtMiscompilingARegisterThatServesTwoJoins) {
