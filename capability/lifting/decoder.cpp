@@ -39,8 +39,7 @@ class NamelessFile {
   }
   std::string read() const {
     std::string bytes(lseek(descriptor(), 0, SEEK_END), '\0');
-    std::rewind(file_.get());
-    bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file_.get()));
+    bytes.resize(std::max<ssize_t>(pread(descriptor(), bytes.data(), bytes.size(), 0), 0));
     return bytes;
   }
 

@@ -1,12 +1,15 @@
 #include "lift/passes/liveness.h"
 
+#include <algorithm>
+
 namespace cudnn_shim::lift {
 
 // A block reads at its start and writes at its end.
 std::vector<Locations> live_at_start(const Program& program, const Function& function) {
   std::vector<Locations> live(function.blocks.size());
   std::vector<Locations> written(function.blocks.size());
-  const std::vector<BlockId> order = function.order();
+  std::vector<BlockId> order = function.order();
+  std::ranges::reverse(order);
   for (const BlockId block : order) {
     for (const Value value : function.blocks[block].nodes) {
       if (program[value].op == Op::kRead) live[block].set(program[value].number);
@@ -14,11 +17,11 @@ std::vector<Locations> live_at_start(const Program& program, const Function& fun
     }
   }
   for (bool has_grown = true; std::exchange(has_grown, false);) {
-    for (auto block = order.rbegin(); block != order.rend(); ++block) {
-      const Locations before = live[*block];
-      for (const BlockId next : function.blocks[*block].successors)
-        live[*block] |= live[next] & ~written[*block];
-      has_grown = has_grown || live[*block] != before;
+    for (const BlockId block : order) {
+      const Locations before = live[block];
+      for (const BlockId next : function.blocks[block].successors)
+        live[block] |= live[next] & ~written[block];
+      has_grown = has_grown || live[block] != before;
     }
   }
   return live;

@@ -1,6 +1,7 @@
 // Schedules a block's threads, and completes their collectives.
 #include <bit>
 #include <cstring>
+#include <ranges>
 
 #include "support/text.h"
 #include "tests/lift/emulator/thread.h"
@@ -135,8 +136,7 @@ class Scheduler {
     for (std::size_t total = 0; !std::ranges::all_of(threads_, &Thread::has_exited);) {
       std::size_t count = 0;
       // From the last to the first, which no GPU does.
-      for (auto thread = threads_.rbegin(); thread != threads_.rend(); ++thread)
-        count += thread->run(kStatementsInTurn);
+      for (Thread& thread : std::views::reverse(threads_)) count += thread.run(kStatementsInTurn);
       if ((total += count) > kMostStatementsInBlock) throw Fault("it does not end");
       bool has_moved = count > 0;
       for (std::size_t first = 0; first < threads_.size(); first += kLanes)

@@ -1,6 +1,7 @@
 #include <bit>
 #include <cstring>
 #include <optional>
+#include <ranges>
 
 #include "support/text.h"
 #include "tests/lift/emulator/code.h"
@@ -83,8 +84,8 @@ class Parser {
   }
 
   Operand named(const std::string& name) {
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->find(name); found != scope->end()) return found->second;
+    for (const auto& scope : std::views::reverse(scopes_)) {
+      if (const auto found = scope.find(name); found != scope.end()) return found->second;
     }
     if (name == "_") return {};
     if (name == "WARP_SZ") return {.kind = Kind::kNumber, .number = 32};

@@ -227,6 +227,7 @@ void Thread::multiply_matrices(const Statement& statement) {
   const std::vector<Operand>& targets = statement.operands[0].parts;
   const std::vector<Operand>& addends = statement.operands[3].parts;
   std::vector<Bits> results;
+  results.reserve(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i)
     results.push_back(mixed(hash, i) + get(addends[i * addends.size() / targets.size()]));
   for (std::size_t i = 0; i < targets.size(); ++i) set(targets[i], results[i]);
