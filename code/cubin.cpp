@@ -39,7 +39,7 @@ std::string_view name_at(std::string_view table, std::uint64_t at) {
 Cubin::Cubin(std::string_view image) {
   const auto header = record_at<Elf64_Ehdr>(image, 0);
   if (!image.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-      header.e_machine != EM_CUDA || header.e_shentsize != sizeof(Elf64_Shdr))
+      header.e_machine != kCubinMachine || header.e_shentsize != sizeof(Elf64_Shdr))
     throw BadCubin("is not 64-bit machine code for an NVIDIA GPU");
   if (header.e_shnum == 0) throw BadCubin("has no sections, or more than the limit of 65,279");
   const bool has_moved_flags = header.e_ident[EI_ABIVERSION] >= kAbiWithMovedFlags;

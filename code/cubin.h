@@ -11,6 +11,9 @@
 
 namespace cudnn_shim {
 
+// Its e_machine. The headers of glibc 2.17 have no name for it.
+inline constexpr std::uint16_t kCubinMachine = 190;
+
 // what() completes a sentence that starts with the cubin's name.
 struct BadCubin : std::runtime_error {
   using std::runtime_error::runtime_error;

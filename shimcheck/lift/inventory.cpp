@@ -64,7 +64,7 @@ class InventoryTaker {
       return true;
     }
     if (file.read_bytes(0, SELFMAG) != ELFMAG ||
-        file.read<std::uint16_t>(offsetof(Elf64_Ehdr, e_machine)) != EM_CUDA)
+        file.read<std::uint16_t>(offsetof(Elf64_Ehdr, e_machine)) != kCubinMachine)
       return false;
     OwnModule module{.file = path, .shown = path, .bytes = file.size(), .is_cubin = true};
     const std::string bytes = module.cubin();

@@ -58,7 +58,7 @@ std::string elf_of(std::string names,
   }
   const Elf64_Ehdr header{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64},
                           ET_EXEC,
-                          EM_CUDA,
+                          kCubinMachine,
                           1,
                           0,
                           0,
