@@ -17,6 +17,17 @@ constexpr std::uint8_t kOldObjectType = 13;
 
 }  // namespace
 
+std::string Variables::first_bytes_at(std::uint64_t address) const {
+  std::string bytes = initial_bytes;
+  for (const std::uint64_t offset : pointers) {
+    std::uint64_t pointer = 0;
+    std::memcpy(&pointer, &bytes[offset], sizeof(pointer));
+    pointer += address;
+    std::memcpy(&bytes[offset], &pointer, sizeof(pointer));
+  }
+  return bytes;
+}
+
 SourceModule::SourceModule(std::string_view image)
     : cubin_(image), addresses_(cubin_.relocations_of(".nv.constant4")) {
   const auto& symbols = cubin_.symbols();
@@ -56,6 +67,13 @@ void SourceModule::note_pointers_in(std::string_view section) {
         relocation.addend.value_or(0) == 0)
       pointed_at_.insert(relocation.symbol);
   }
+}
+
+std::optional<std::uint32_t> SourceModule::kernel_named(std::string_view name) const {
+  for (const std::uint32_t kernel : kernels_) {
+    if (cubin_.symbols()[kernel].name == name) return kernel;
+  }
+  return std::nullopt;
 }
 
 void SourceModule::add_code_to(Listing& listing, const std::vector<std::uint32_t>& kernels) const {

@@ -26,6 +26,9 @@ struct Variables {
   // The 64-bit words at these offsets are offsets too, to which the address must be added.
   std::vector<std::uint64_t> pointers;
   std::vector<Named> named;
+
+  // The initial bytes, once the allocation lies at that address.
+  std::string first_bytes_at(std::uint64_t address) const;
 };
 
 class SourceModule {
@@ -36,6 +39,7 @@ class SourceModule {
   const Cubin& cubin() const { return cubin_; }
   // Their symbols.
   const std::vector<std::uint32_t>& kernels() const { return kernels_; }
+  std::optional<std::uint32_t> kernel_named(std::string_view name) const;
   // Adds the code of these kernels, and of all that they may call.
   void add_code_to(Listing& listing, const std::vector<std::uint32_t>& kernels) const;
   // Throws Refusal.

@@ -17,7 +17,7 @@ add_executable(shimcheck
   scan/gpu_code.cpp scan/hiding_places.cpp scan/libraries.cpp scan/listing.cpp scan/nvrtc.cpp
   scan/optional.cpp scan/prediction.cpp scan/scan.cpp scan/survey.cpp scan/system.cpp
   scan/target.cpp scan/wrappers.cpp scan/zip.cpp
-  selftest/device.cpp selftest/magma/checks.cpp selftest/selftest.cpp
+  selftest/device.cpp selftest/lifting/checks.cpp selftest/magma/checks.cpp selftest/selftest.cpp
   child.cpp compile_cache.cpp explain.cpp gpu_context.cpp gpus.cpp invocation.cpp layout.cpp
   libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp workers.cpp)
 for_each_library(DECLARATIONS "namespace * {\nstd::span<const shimcheck::Check> checks();\n}\n")

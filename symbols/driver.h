@@ -82,6 +82,10 @@ struct ContextStorage {
   X(cuMemcpyHtoDAsync_v2, void* to, const void* from, std::size_t bytes, Stream stream)          \
   X(cuMemcpyDtoDAsync_v2, void* to, const void* from, std::size_t bytes, Stream stream)          \
   X(cuMemsetD8Async, void* address, unsigned char value, std::size_t count, Stream stream)       \
+  X(cuLinkCreate_v2, unsigned count, int* options, void** values, void** link)                   \
+  X(cuLinkAddData_v2, void* link, int kind, const void* data, std::size_t bytes,                 \
+    const char* name, unsigned count, int* options, void** values)                               \
+  X(cuLinkComplete, void* link, char** cubin, std::size_t* bytes)                                \
   X(cuModuleUnload, void* module)                                                                \
   X(cuDeviceTotalMem_v2, std::size_t* bytes, int device)                                         \
   X(cuEventCreate, void** event, unsigned flags)                                                 \

@@ -208,6 +208,8 @@ constexpr Row kControlRows[] = {
     {"EXIT", exit_thread},
     {"BPT", trap_thread},
     {"LEPC", load_own_address},
+    {"ACQBULK", [](Translation& t) { t.run(Op::kEffect, "griddepcontrol.wait", {}); }},
+    {"PREEXIT", [](Translation& t) { t.run(Op::kEffect, "griddepcontrol.launch_dependents", {}); }},
 };
 
 }  // namespace

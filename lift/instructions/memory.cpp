@@ -204,6 +204,12 @@ void invalidate_cache(Translation& t) {
     t.run(Op::kEffect, t.code.has_system_scope() ? "fence.acq_rel.sys" : "fence.acq_rel.gpu", {});
 }
 
+void control_cache(Translation& t) {
+  if (!t.take("E")) return invalidate_cache(t);
+  t.run(Op::kEffect, t.keep(t.spell("prefetch{PF1=.L1|PF2=.L2:!} [$0+#1]")),
+        address_in(t, Space::kGeneric));
+}
+
 constexpr Row kMemoryRows[] = {
     {"LD", load<Space::kGeneric>},
     {"LDG", load<Space::kGlobal>},
@@ -222,7 +228,7 @@ constexpr Row kMemoryRows[] = {
     {"LDGDEPBAR", [](Translation& t) { t.run(Op::kEffect, "cp.async.commit_group", {}); }},
     {"DEPBAR", await_scoreboard},
     {"MEMBAR", fence},
-    {"CCTL", invalidate_cache},
+    {"CCTL", control_cache},
     // They only make the errors of earlier accesses show.
     {"ERRBAR CGAERRBAR", [](Translation&) {}},
 };

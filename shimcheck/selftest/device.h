@@ -18,6 +18,7 @@ class Device {
  public:
   explicit Device(int ordinal);
 
+  const Driver& driver() const { return driver_; }
   void* allocate(std::size_t bytes) const;
   void* upload(const void* bytes, std::size_t size) const;
   DeviceArray random(const reference::Dims& dims,

@@ -4,12 +4,14 @@
 #include <iostream>
 #include <sstream>
 
+#include "capability/lifting/decoder.h"
 #include "capability/search/installation.h"
 #include "capability/startup/judge.h"
 #include "shimcheck/child.h"
 #include "shimcheck/layout.h"
 #include "shimcheck/report.h"
 #include "shimcheck/selftest/checks.h"
+#include "shimcheck/selftest/lifting/checks.h"
 #include "shimcheck/selftest/magma/checks.h"
 #include "shimcheck/terminal.h"
 #include "symbols/magma/types.h"
@@ -20,18 +22,30 @@ namespace {
 // What the user allows with tf32 or fp16.
 constexpr double kTradedTolerance = 5e-3;
 
+// What has checks, but is no library of the catalogue.
+struct OtherSubject {
+  std::string_view name;
+  const char* generation;
+  std::span<const Check> (*checks)();
+};
+constexpr OtherSubject kMagmaSubject{"MAGMA", "2", magma::checks};
+constexpr OtherSubject kLiftingSubject{"Lifting", "", lift::checks};
+
 struct Subject {
+  // For MAGMA, the one that it computes through. For lifting, its number is the GPU's architecture.
   Generation generation;
   std::vector<Path> files;  // to open in order; the last is the library itself
   int gpu = 0;
   bool forces_own_kernels = false;
-  bool is_magma = false;  // then the generation is the one that it computes through
+  const OtherSubject* other = nullptr;
 
-  std::string_view name() const { return is_magma ? "MAGMA" : generation.library->name; }
-  Json generation_shown() const { return is_magma ? Json("2") : generation_to_json(generation); }
-  std::string text() const { return is_magma ? std::string(name()) : generation.text(); }
+  std::string_view name() const { return other != nullptr ? other->name : generation.library->name; }
+  Json generation_shown() const {
+    return other != nullptr ? Json(other->generation) : generation_to_json(generation);
+  }
+  std::string text() const { return other != nullptr ? std::string(name()) : generation.text(); }
   std::span<const Check> checks() const {
-    return is_magma ? magma::checks() : checks_of(*generation.library);
+    return other != nullptr ? other->checks() : checks_of(*generation.library);
   }
   bool takes(const Check& check) const {
     return check.is_of_own_kernels == forces_own_kernels &&
@@ -88,7 +102,7 @@ std::vector<Subject> subjects_for(const Invocation& invocation, const SelftestOp
   if (std::ranges::find(subjects, magma::kSolver, &Subject::generation) != subjects.end())
     subjects.push_back({.generation = magma::kSolver,
                         .files = {installed_file(magma::kStandIn)},
-                        .is_magma = true});
+                        .other = &kMagmaSubject});
   return subjects;
 }
 
@@ -230,6 +244,14 @@ int selftest(const Invocation& invocation, const SelftestOptions& options) {
       if (options.library.empty() && can_have_own_kernels(subject, invocation, machine))
         tester.test(subject, results);
     }
+    const Version capability = machine.gpus[gpu].capability;
+    if (options.library.empty() && options.generations.empty() &&
+        !find_decoder(invocation.environment).empty())
+      tester.test({.generation = {nullptr, 10 * capability.major + capability.minor},
+                   .files = {kDriverSoname},
+                   .gpu = gpu,
+                   .other = &kLiftingSubject},
+                  results);
   }
   const bool works =
       !results.empty() && std::all_of(results.begin(), results.end(), [](const Json& result) {

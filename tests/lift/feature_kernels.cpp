@@ -37,6 +37,10 @@ KERNEL(carry_chain, u32 w[4];
       : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3]) : "r"(a), "r"(b), "r"(c));
   r = w[0] + (u64(w[1]) << 32); s = w[2] + (u64(w[3]) << 32))
 KERNEL(borrow_chain, asm("sub.cc.u64 %0, %2, %3; subc.u64 %1, %4, %2;" : "=l"(r), "=l"(s) : "l"(A), "l"(B), "l"(C)))
+KERNEL(hints, asm volatile("prefetch.global.L2 [%0]; prefetch.global.L1 [%0+8];" :: "l"(in + t)); r = in[t + 1])
+#if __CUDA_ARCH__ >= 900
+KERNEL(dependent_launch, asm volatile("griddepcontrol.wait;" ::: "memory"); r = in[t]; asm volatile("griddepcontrol.launch_dependents;"))
+#endif
 KERNEL(divisions, r = a / (b | 1) + int(c) % int(a >> 3 | 2) + B / 4321; s = A % (C >> b % 64 | 1) + i64(B) / (i64(C) >> 9 | 2))
 KERNEL(small_numbers, r = short(a) * char(b) + (signed char)(c >> 16); s = bits(float((signed char)(a >> 8)) + float(u16(b >> 16))))
 KERNEL(tables_of_logic, r = (a & b | ~a & c) + u64(a ^ b ^ ~c) + (a | b & ~c) * 3ULL; s = (a & 0xF0F | b & ~0xF0F) + ((a & b & 8) != 0 || c > 9))

@@ -155,10 +155,7 @@ std::vector<std::string> CompiledKernels::names() const {
 }
 
 std::string CompiledKernels::lifted(const std::string& name, std::string_view last_pass) const {
-  const std::vector<std::string> all = names();
-  return lift::lift_kernel(*module_,
-                           module_->kernels().at(std::ranges::find(all, name) - all.begin()),
-                           *listing_, last_pass);
+  return lift::lift_kernel(*module_, module_->kernel_named(name).value(), *listing_, last_pass);
 }
 
 void CompiledKernels::misread(const std::string& right, const std::string& wrong) {
@@ -205,23 +202,12 @@ std::vector<std::string> Trial::parameters(std::uint64_t inputs_address,
           table};
 }
 
-std::string variables_at(const lift::Variables& variables, std::uint64_t address) {
-  std::string bytes = variables.initial_bytes;
-  bytes.resize(variables.size + 1);
-  for (const std::uint64_t offset : variables.pointers) {
-    std::uint64_t pointer = 0;
-    std::memcpy(&pointer, &bytes[offset], sizeof(pointer));
-    bytes.replace(offset, sizeof(pointer), bytes_of_value(pointer + address));
-  }
-  return bytes;
-}
-
 Runner load_into_emulator(const std::string& ptx, const lift::Variables* variables) {
   const auto memory = std::make_shared<emulator::GlobalMemory>();
   const auto module = std::make_shared<emulator::Module>(ptx, *memory);
   if (variables != nullptr) {
-    const std::uint64_t address = memory->allocate(variables_at(*variables, 0));
-    std::ranges::copy(variables_at(*variables, address), memory->find(address, 1));
+    const std::uint64_t address = memory->allocate(std::string(variables->size + 1, '\0'));
+    std::ranges::copy(variables->first_bytes_at(address), memory->find(address, 1));
     module->set_constant(std::string(lift::kVariablesPointer), address);
   }
   return [memory, module, is_lifted = variables != nullptr](const std::string& kernel,
@@ -275,6 +261,39 @@ std::string failures_of(const CompiledKernels& kernels, Load load) {
                  kernels.cubin());
   }
   return failures;
+}
+
+std::vector<std::string> planted_faults_that_pass(Load load, Races races) {
+  std::vector<std::pair<const char*, const char*>> faults{
+      {"FADD.RM", "FADD.RP"},
+      {"FFMA.FTZ", "FFMA"},
+      {"ISETP.GE.U32.AND.EX", "ISETP.GE.AND.EX"},
+      {"SHF.R.S32", "SHF.R.U32"},
+      {"F2I.FLOOR", "F2I.TRUNC"},
+      {"DSETP.GEU", "DSETP.GE"},
+      {"H1_H1", "H0_H0"},
+      {"SHFL.UP", "SHFL.DOWN"},
+      {"LDG.E.S8", "LDG.E.U8"},
+      {"ATOMS.MIN.S32", "ATOMS.MIN"}};
+  if (races == Races::kShow)
+    faults.insert(faults.end(),
+                  {{"SB0, 0x1", "SB0, 0x2"}, {"BAR.SYNC 0x0", "NOP"}, {"BSYNC B0", "NOP"}});
+  CompiledKernels kernels({"cuda11", 86}, instruction_kernels(86) + feature_kernels());
+  const lift::Variables variables = kernels.module().variables();
+  const Runner expected = load(kernels.source_ptx(), nullptr);
+  std::map<std::string, std::string> sound;
+  for (const std::string& name : kernels.names()) sound[name] = kernels.lifted(name);
+  std::vector<std::string> passed;
+  for (const auto& [right, wrong] : faults) {
+    kernels.misread(right, wrong);
+    const bool is_caught = std::ranges::any_of(sound, [&](const auto& entry) {
+      const std::string ptx = kernels.lifted(entry.first);
+      return ptx != entry.second &&
+             !difference_between(expected, load(ptx, &variables), entry.first).empty();
+    });
+    if (!is_caught) passed.emplace_back(right);
+  }
+  return passed;
 }
 
 }  // namespace cudnn_shim::test

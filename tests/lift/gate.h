@@ -80,14 +80,17 @@ using Runner = std::function<std::string(const std::string& kernel, const Trial&
 using Load = Runner (*)(const std::string& ptx, const lift::Variables* variables);
 
 Runner load_into_emulator(const std::string& ptx, const lift::Variables* variables);
-// The first allocation's bytes, once it lies at that address.
-std::string variables_at(const lift::Variables& variables, std::uint64_t address);
 
 // Empty if the two agree in every trial; otherwise the first difference or fault.
 std::string difference_between(const Runner& expected, const Runner& found,
                                const std::string& kernel);
 // A line for each kernel that is refused or differs.
 std::string failures_of(const CompiledKernels& kernels, Load load);
+
+// Makes one rule of the lifter after another misread its instruction. Returns those that the gate
+// did not catch. A GPU need not show the faults that only allow a race.
+enum class Races { kShow, kMayHide };
+std::vector<std::string> planted_faults_that_pass(Load load, Races races);
 
 // A number from the environment, for a longer run than CI has time for.
 int scale_from(const char* variable, int usual);

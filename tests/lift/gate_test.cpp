@@ -148,35 +148,8 @@ TEST_F(LiftTest, NeverLetsARegisterServeTwoJoins) {
   EXPECT_GT(joins, 100);
 }
 
-// Each makes one rule of the lifter misread its instruction.
 TEST_F(LiftTest, FailsTheGateForEachPlantedFault) {
-  const std::pair<const char*, const char*> faults[] = {{"FADD.RM", "FADD.RP"},
-                                                        {"FFMA.FTZ", "FFMA"},
-                                                        {"ISETP.GE.U32.AND.EX", "ISETP.GE.AND.EX"},
-                                                        {"SHF.R.S32", "SHF.R.U32"},
-                                                        {"F2I.FLOOR", "F2I.TRUNC"},
-                                                        {"DSETP.GEU", "DSETP.GE"},
-                                                        {"H1_H1", "H0_H0"},
-                                                        {"SHFL.UP", "SHFL.DOWN"},
-                                                        {"LDG.E.S8", "LDG.E.U8"},
-                                                        {"ATOMS.MIN.S32", "ATOMS.MIN"},
-                                                        {"SB0, 0x1", "SB0, 0x2"},
-                                                        {"BAR.SYNC 0x0", "NOP"},
-                                                        {"BSYNC B0", "NOP"}};
-  CompiledKernels kernels({"cuda11", 86}, instruction_kernels(86) + feature_kernels());
-  const lift::Variables variables = kernels.module().variables();
-  const Runner expected = load_into_emulator(kernels.source_ptx(), nullptr);
-  std::map<std::string, std::string> sound;
-  for (const std::string& name : kernels.names()) sound[name] = kernels.lifted(name);
-  for (const auto& [right, wrong] : faults) {
-    kernels.misread(right, wrong);
-    EXPECT_TRUE(std::ranges::any_of(sound, [&](const auto& entry) {
-      const std::string ptx = kernels.lifted(entry.first);
-      return ptx != entry.second &&
-             !difference_between(expected, load_into_emulator(ptx, &variables), entry.first)
-                  .empty();
-    })) << right;
-  }
+  EXPECT_THAT(planted_faults_that_pass(load_into_emulator, Races::kShow), testing::IsEmpty());
 }
 
 }  // namespace

@@ -1,53 +1,27 @@
 // The gate on a GPU. The native kernel is its source's PTX, compiled for that GPU.
-#include "support/text.h"
 #include "tests/lift/gate.h"
+#include "tests/lift/gpu_module.h"
 #include "tests/lift/kernels.h"
 
 namespace cudnn_shim::test {
 namespace {
 
-void succeed(int result, const char* doing) {
-  if (result != 0) throw std::runtime_error(concat("CUDA error ", result, " in ", doing));
-}
-
-// All that it allocates lasts as long as the child process.
 Runner load_onto_gpu(const std::string& ptx, const lift::Variables* variables) {
-  static const Driver driver = start_driver();
-  static const auto upload = [](const std::function<std::string(std::uint64_t)>& bytes_at) {
-    void* memory = nullptr;
-    succeed(driver.cuMemAlloc_v2(&memory, bytes_at(0).size()), "allocating");
-    const auto address = reinterpret_cast<std::uint64_t>(memory);
-    const std::string bytes = bytes_at(address);
-    succeed(driver.cuMemcpyHtoD_v2(memory, bytes.data(), bytes.size()), "copying");
-    return address;
-  };
-  void* module = nullptr;
-  succeed(driver.cuModuleLoadData(&module, ptx.c_str()), "loading");
-  if (void* pointer = nullptr;
-      variables != nullptr &&
-      driver.cuModuleGetGlobal_v2(&pointer, nullptr, module,
-                                  std::string(lift::kVariablesPointer).c_str()) == 0) {
-    const std::uint64_t address =
-        upload([variables](std::uint64_t place) { return variables_at(*variables, place); });
-    succeed(driver.cuMemcpyHtoD_v2(pointer, &address, sizeof(address)), "copying");
-  }
+  const auto module = std::make_shared<GpuModule>(ptx, variables);
   return [module](const std::string& name, const Trial& trial) {
-    const std::uint64_t outputs = upload([&trial](std::uint64_t) { return trial.outputs; });
-    std::vector<std::string> parameters =
-        trial.parameters(upload([&trial](std::uint64_t) { return trial.inputs; }), outputs);
+    static const GpuMemory& inputs = *new GpuMemory(trial.inputs.size());
+    static const GpuMemory& outputs = *new GpuMemory(trial.outputs.size());
+    inputs.write(trial.inputs);
+    outputs.write(trial.outputs);
+    std::vector<std::string> parameters = trial.parameters(inputs.address(), outputs.address());
     std::vector<void*> pointers;
     pointers.reserve(parameters.size());
     for (std::string& parameter : parameters) pointers.push_back(parameter.data());
-    void* kernel = nullptr;
-    succeed(driver.cuModuleGetFunction(&kernel, module, name.c_str()), "finding the kernel");
-    succeed(driver.cuLaunchKernel(kernel, Trial::kBlocks, 1, 1, Trial::kThreads, 1, 1,
-                                  Trial::kDynamicSharedBytes, nullptr, pointers.data(), nullptr),
+    succeed(started_driver().cuLaunchKernel(module->kernel(name), Trial::kBlocks, 1, 1,
+                                            Trial::kThreads, 1, 1, Trial::kDynamicSharedBytes,
+                                            nullptr, pointers.data(), nullptr),
             "launching");
-    std::string results = trial.outputs;
-    succeed(
-        driver.cuMemcpyDtoH_v2(results.data(), reinterpret_cast<void*>(outputs), results.size()),
-        "running");
-    return results;
+    return outputs.read(trial.outputs.size());
   };
 }
 
@@ -77,6 +51,13 @@ TEST_P(GpuLiftGate, KeepsEachFeature) { expect_same_bits(feature_kernels()); }
 
 TEST_P(GpuLiftGate, KeepsRandomPrograms) {
   for (const std::string& source : random_modules(GetParam())) expect_same_bits(source);
+}
+
+TEST_P(GpuLiftGate, FailsForEachPlantedFault) {
+  if (GetParam().architecture != 86 || GetParam().toolkit != "cuda11") GTEST_SKIP() << "runs once";
+  on_gpu({}, [] {
+    EXPECT_THAT(planted_faults_that_pass(load_onto_gpu, Races::kMayHide), testing::IsEmpty());
+  });
 }
 
 }  // namespace

@@ -1,0 +1,164 @@
+#include "tests/lift/real/comparison.h"
+
+#include <chrono>
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <future>
+#include <thread>
+
+#include "support/environment.h"
+#include "support/text.h"
+
+namespace cudnn_shim::test {
+namespace {
+
+constexpr std::size_t kMostLaunches = 96;
+constexpr std::size_t kEnoughBytes = std::size_t{24} << 20U;
+constexpr std::chrono::seconds kLongestRun(6);
+constexpr int kTriesOfNative = 8;
+
+void wait_for_gpu() {
+  static const auto query =
+      reinterpret_cast<int (*)(Stream)>(dlsym(dlopen(kDriverSoname, RTLD_NOW), "cuStreamQuery"));
+  constexpr int kNotReady = 600;
+  const auto end = std::chrono::steady_clock::now() + kLongestRun;
+  int result = query(nullptr);
+  for (; result == kNotReady && std::chrono::steady_clock::now() < end; result = query(nullptr))
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  // No destructor could free its memory.
+  if (result == kNotReady) _exit(1);
+  succeed(result, "running");
+}
+
+std::string words_at(std::string_view memory, std::size_t at) {
+  std::array<std::uint32_t, 4> words{};
+  memory.copy(reinterpret_cast<char*>(words.data()), sizeof(words), at);
+  std::ostringstream text;
+  for (const std::uint32_t word : words) text << std::hex << ' ' << word;
+  return text.str();
+}
+
+}  // namespace
+
+Comparison::Comparison(const std::vector<RecordPlace>& places, void* native) : native_(native) {
+  const std::size_t count = std::min(places.size(), kMostLaunches);
+  for (std::size_t i = 0; i < count && before_.size() < kEnoughBytes; ++i) {
+    starts_.push_back(before_.size());
+    before_ += std::exchange(
+        launches_.emplace_back(read_launch(places[i * places.size() / count])).memory, {});
+  }
+  starts_.push_back(before_.size());
+  const std::uint64_t address = memory_.emplace(before_.size()).address();
+  for (std::size_t i = 0; i < launches_.size(); ++i) {
+    for (const std::uint64_t at : launches_[i].pointers)
+      *reinterpret_cast<std::uint64_t*>(&before_[starts_[i] + at]) += address + starts_[i];
+  }
+  expected_ = run(native_);
+}
+
+std::string_view Comparison::part_of(const std::string& memory, std::size_t launch) const {
+  return std::string_view(memory).substr(starts_[launch], starts_[launch + 1] - starts_[launch]);
+}
+
+void Comparison::start(void* kernel, std::size_t launch) {
+  constexpr int kMostDynamicShared = 8;
+  const auto& [grid, block, shared_bytes] = launches_[launch].shape;
+  std::vector<void*> arguments;
+  for (const std::uint64_t at : launches_[launch].parameters)
+    arguments.push_back(&before_[starts_[launch] + at]);
+  if (shared_bytes > 0)
+    started_driver().cuFuncSetAttribute(kernel, kMostDynamicShared, static_cast<int>(shared_bytes));
+  succeed(started_driver().cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1],
+                                          block[2], shared_bytes, nullptr, arguments.data(),
+                                          nullptr),
+          "launching");
+}
+
+std::string Comparison::run(void* kernel) {
+  memory_->write(before_);
+  for (std::size_t i = 0; i < launches_.size(); ++i) start(kernel, i);
+  wait_for_gpu();
+  return memory_->read(before_.size());
+}
+
+nlohmann::json Comparison::judge(void* lifted, const std::string& ptx) {
+  const std::string found = run(lifted);
+  std::vector<std::size_t> differing;
+  std::size_t effective = 0;
+  for (std::size_t i = 0; i < launches_.size(); ++i) {
+    if (part_of(found, i) != part_of(expected_, i)) differing.push_back(i);
+    if (part_of(before_, i) != part_of(expected_, i)) ++effective;
+  }
+  nlohmann::json report{{"launches", effective}, {"differing", differing.size()}};
+  report["verdict"] = effective > 0 ? "same" : "wrote nothing";
+  if (differing.empty()) return report;
+  for (int i = 0; i < kTriesOfNative && !differing.empty(); ++i) {
+    const std::string again = run(native_);
+    std::erase_if(differing, [&](std::size_t launch) {
+      return part_of(again, launch) != part_of(expected_, launch);
+    });
+  }
+  report["verdict"] = differing.empty() ? "native differs from itself" : "differs";
+  report["unexplained"] = differing.size();
+  if (differing.empty()) return report;
+  const std::size_t launch = *std::ranges::min_element(
+      differing, {}, [this](std::size_t each) { return part_of(before_, each).size(); });
+  const std::string_view right = part_of(expected_, launch);
+  const std::string_view wrong = part_of(found, launch);
+  const std::size_t at = (std::ranges::mismatch(right, wrong).in1 - right.begin()) & ~7;
+  report["detail"] = concat("at ", at, words_at(wrong, at), " for", words_at(right, at));
+  if (const Path folder = Environment::current().get("TEST_LIFT_KEEP");
+      !folder.empty() && right.size() < 1U << 18U) {
+    const std::string stem = concat(fnv_hash(ptx));
+    RecordedLaunch kept = launches_[launch];
+    kept.memory = concat(part_of(before_, launch), right, wrong);
+    append_launch(folder, {concat(memory_->address() + starts_[launch]), stem}, kept);
+    std::ofstream(folder / (stem + ".ptx")) << ptx;
+    report["kept"] = stem;
+  }
+  return report;
+}
+
+double Comparison::microseconds(void* kernel) {
+  const Driver& driver = started_driver();
+  std::array<void*, 2> events{};
+  for (void*& event : events) succeed(driver.cuEventCreate(&event, 0), "timing");
+  const GpuMemory copy(before_.size());
+  copy.write(before_);
+  float best = INFINITY;
+  for (int i = 0; i < 5; ++i) {
+    // The copy also keeps the GPU busy while the launch is made.
+    driver.cuMemcpyDtoDAsync_v2(memory_->get(), copy.get(), before_.size(), nullptr);
+    driver.cuEventRecord(events[0], nullptr);
+    start(kernel, 0);
+    driver.cuEventRecord(events[1], nullptr);
+    wait_for_gpu();
+    float milliseconds = 0;
+    succeed(driver.cuEventElapsedTime(&milliseconds, events[0], events[1]), "timing");
+    best = std::min(best, milliseconds);
+  }
+  for (void* event : events) driver.cuEventDestroy_v2(event);
+  return 1000.0 * best;
+}
+
+double Comparison::coverage(const std::string& name, const std::string& ptx,
+                            const lift::Variables& variables) {
+  std::string marked;
+  std::size_t blocks = 0;
+  for (const std::string& line : split(ptx, "\n")) {
+    marked += line + "\n";
+    if (line.starts_with("$L") || line == "{" ||
+        (line.starts_with("  @") && line.find(" bra $L") != std::string::npos))
+      marked += concat("st.global.u8 [reached+", blocks++, "], 1;\n");
+  }
+  marked.insert(marked.find(".pragma"), concat(".visible .global .b8 reached[", blocks, "];\n"));
+  const GpuModule module(marked, &variables);
+  run(module.kernel(name));
+  std::string reached(blocks, '\0');
+  succeed(started_driver().cuMemcpyDtoH_v2(reached.data(), module.variable("reached"), blocks),
+          "copying");
+  return static_cast<double>(std::ranges::count(reached, 1)) / static_cast<double>(blocks);
+}
+
+}  // namespace cudnn_shim::test

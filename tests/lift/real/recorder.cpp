@@ -1,0 +1,210 @@
+// Preloaded into PyTorch or CuPy for CUDA 13, this records their launches into TEST_RECORD_FOLDER.
+// The program must not pool its memory, so that each array is an allocation.
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <mutex>
+
+#include "shim/driver/definitions.h"
+#include "shim/driver/hook.h"
+#include "shim/driver/interposer.h"
+#include "support/environment.h"
+#include "support/text.h"
+#include "tests/lift/real/recording.h"
+
+namespace cudnn_shim::test {
+namespace {
+
+using preload::Hook;
+using preload::Original;
+using Address = std::uint64_t;
+
+// A pointer this far outside an allocation still belongs to it.
+constexpr Address kMargin = 512;
+constexpr Address kArenaBytes = Address{3} << 30U;
+
+struct Recorder {
+  std::recursive_mutex mutex;
+  Path folder = Environment::current().get("TEST_RECORD_FOLDER");
+  std::size_t most_bytes = std::stoul(Environment::current().get("TEST_RECORD_BYTES"));
+  int most_launches = std::stoi(Environment::current().get("TEST_RECORD_LAUNCHES"));
+  // The driver's own allocator is slow when many processes use it.
+  Address arena = 0;
+  std::map<Address, Address> sizes;  // of the allocations, with their margins
+  std::string last_compiled;
+  std::map<void*, std::string> modules_of_functions;
+  std::map<void*, int> launches;
+};
+
+Recorder& recorder() {
+  static Recorder& only = *new Recorder;
+  return only;
+}
+
+template <class... Arguments>
+int call_driver(const char* name, Arguments... arguments) {
+  static void* const library = dlopen(kDriverSoname, RTLD_NOW);
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name))(arguments...);
+}
+
+int allocate(Original<Address*, std::size_t> original, Address* address, std::size_t bytes) {
+  const std::lock_guard lock(recorder().mutex);
+  if (recorder().arena == 0) check_driver(original(&recorder().arena, kArenaBytes));
+  const Address size = (bytes + 3 * kMargin - 1) / kMargin * kMargin;
+  Address start = recorder().arena;
+  for (const auto& [taken, taken_size] : recorder().sizes) {
+    if (taken - start >= size) break;
+    start = taken + taken_size;
+  }
+  if (start + size > recorder().arena + kArenaBytes) return driver_result::kOutOfMemory;
+  recorder().sizes[start] = size;
+  *address = start + kMargin;
+  return driver_result::kSuccess;
+}
+
+int release(Original<Address> original, Address address) {
+  const std::lock_guard lock(recorder().mutex);
+  return recorder().sizes.erase(address - kMargin) != 0 ? 0 : original(address);
+}
+
+// Any word that points into an allocation is taken for a pointer. False if that is too much memory.
+bool add_reachable_memory(RecordedLaunch& launch) {
+  std::map<Address, std::uint64_t> places;
+  for (std::size_t at = 0; at < launch.memory.size(); at += sizeof(Address)) {
+    Address word = 0;
+    std::memcpy(&word, &launch.memory[at], sizeof(word));
+    if (word - recorder().arena >= kArenaBytes) continue;
+    const auto after = recorder().sizes.upper_bound(word);
+    if (after == recorder().sizes.begin()) continue;
+    const auto [start, size] = *std::prev(after);
+    if (word - start >= size) continue;
+    const auto [place, is_new] = places.try_emplace(start, launch.memory.size());
+    if (is_new) {
+      if (launch.memory.size() + size > recorder().most_bytes) return false;
+      launch.memory.resize(launch.memory.size() + size);
+      check_driver(bare_driver().cuMemcpyDtoH_v2(&launch.memory[place->second + kMargin],
+                                                 reinterpret_cast<void*>(start + kMargin),
+                                                 size - 2 * kMargin));
+    }
+    word += place->second - start;
+    std::memcpy(&launch.memory[at], &word, sizeof(word));
+    launch.pointers.push_back(at);
+  }
+  return true;
+}
+
+void record(void* function, const LaunchShape& shape, void** arguments) {
+  const std::lock_guard lock(recorder().mutex);
+  // Later launches get rarer, so that they come from more of the program.
+  const int count = ++recorder().launches[function];
+  if (arguments == nullptr || (count > recorder().most_launches && (count & (count - 1)) != 0) ||
+      (count > 1 && recorder().most_launches == 1))
+    return;
+  const char* name = nullptr;
+  const bool is_of_library = call_driver("cuFuncGetName", &name, function) != 0;
+  if (is_of_library) check_driver(call_driver("cuKernelGetName", &name, function));
+  RecordedLaunch launch;
+  launch.shape = shape;
+  for (std::size_t offset = 0, size = 0;
+       call_driver(is_of_library ? "cuKernelGetParamInfo" : "cuFuncGetParamInfo", function,
+                   launch.parameters.size(), &offset, &size) == 0;) {
+    launch.memory.resize(offset);
+    launch.memory.append(static_cast<const char*>(arguments[launch.parameters.size()]), size);
+    launch.parameters.push_back(offset);
+  }
+  launch.memory.resize((launch.memory.size() / kMargin + 1) * kMargin);
+  check_driver(bare_driver().cuCtxSynchronize());
+  if (add_reachable_memory(launch))
+    append_launch(recorder().folder, {recorder().modules_of_functions[function], name}, launch);
+}
+
+int launch_grid(Original<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                         unsigned, Stream, void**, void**>
+                    original,
+                void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+                unsigned y, unsigned z, unsigned shared_bytes, Stream stream, void** arguments,
+                void** extra) {
+  record(function, {{grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes}, arguments);
+  return original(function, grid_x, grid_y, grid_z, x, y, z, shared_bytes, stream, arguments,
+                  extra);
+}
+
+// Its configuration starts as our shape does.
+int launch_configured(Original<const LaunchShape*, void*, void**, void**> original,
+                      const LaunchShape* shape, void* function, void** arguments, void** extra) {
+  record(function, *shape, arguments);
+  return original(shape, function, arguments, extra);
+}
+
+// CuPy takes a kernel from the module that it has just compiled.
+int get_function(Original<void**, void*, const char*> original, void** function, void* module,
+                 const char* name) {
+  check_driver(original(function, module, name));
+  const std::lock_guard lock(recorder().mutex);
+  recorder().modules_of_functions[*function] = recorder().last_compiled;
+  return driver_result::kSuccess;
+}
+
+// It compiles for each source in turn, and last for this GPU. PyTorch asks for the one that it was
+// shown, and is refused: its compilations would take most of the time.
+int compile(Original<void*, int, const char* const*> original, void* program, int count,
+            const char* const* given) {
+  constexpr int kInvalidOption = 5;
+  std::vector<const char*> options(given, given + count);
+  const auto target = std::ranges::find(options, std::string_view("-arch=sm_90"));
+  if (std::ranges::any_of(options, [](std::string_view each) { return each.ends_with("_80"); }))
+    return kInvalidOption;
+  if (target == options.end()) return original(program, count, given);
+  const auto nvrtc = [&](const char* name, auto result) {
+    void* function = preload::definition_seen_from(file_containing(original.address), name);
+    reinterpret_cast<int (*)(void*, decltype(result))>(function)(program, result);
+  };
+  std::map<int, std::string> cubins;
+  for (const int architecture : kRecordedSources) {
+    const std::string option = concat("-arch=sm_", architecture);
+    *target = option.c_str();
+    if (const int status = original(program, count, options.data()); status != 0) return status;
+    std::size_t size = 0;
+    nvrtc("nvrtcGetCUBINSize", &size);
+    cubins[architecture].resize(size);
+    nvrtc("nvrtcGetCUBIN", cubins[architecture].data());
+  }
+  const std::lock_guard lock(recorder().mutex);
+  recorder().last_compiled = concat(fnv_hash(cubins.rbegin()->second));
+  for (const auto& [architecture, cubin] : cubins)
+    std::ofstream(recorded_cubin(recorder().folder, recorder().last_compiled, architecture))
+        << cubin;
+  return 0;
+}
+
+constexpr preload::HookRow kRecordedCalls[] = {
+    {"cuMemAlloc", Hook<allocate>::around},
+    {"cuMemFree", Hook<release>::around},
+    {"cuLaunchKernel", Hook<launch_grid>::around},
+    {"cuLaunchKernelEx", Hook<launch_configured>::around},
+    {"cuModuleGetFunction", Hook<get_function>::around},
+    {"nvrtcCompileProgram", Hook<compile>::around},
+};
+
+}  // namespace
+
+// Told 9.0, PyTorch chooses kernels whose older code only asserts.
+extern "C" [[gnu::visibility("default")]] int cudaGetDeviceProperties(char* properties,
+                                                                      int device) {
+  constexpr std::size_t kMajor = 360;
+  void* original = preload::linked_definition(__func__, __builtin_return_address(0));
+  const int result = reinterpret_cast<int (*)(char*, int)>(original)(properties, device);
+  properties[kMajor] = 8;
+  return result;
+}
+
+}  // namespace cudnn_shim::test
+
+extern "C" void* cudnn_shim::preload::cudnn_shim_hook_for_jit(const LookUp& look_up) noexcept {
+  const HookRow* row = row_for(look_up.name, test::kRecordedCalls);
+  if (row == nullptr || look_up.original == nullptr || is_ours(look_up.original) ||
+      (look_up.is_through_driver && row->name == "cuModuleGetFunction"))
+    return look_up.original;
+  void* hook = row->around(look_up.original);
+  return hook != nullptr ? hook : look_up.original;
+}
