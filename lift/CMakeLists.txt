@@ -10,8 +10,8 @@ add_library(lifter STATIC
   instructions/halves.cpp instructions/integers.cpp instructions/matrices.cpp
   instructions/memory.cpp instructions/moves.cpp instructions/rows.cpp instructions/textures.cpp
   instructions/warps.cpp
-  passes/convergence.cpp passes/expand.cpp passes/liveness.cpp passes/prune.cpp passes/regions.cpp
-  passes/simplify.cpp passes/values.cpp)
+  passes/convergence.cpp passes/expand.cpp passes/inline.cpp passes/liveness.cpp passes/prune.cpp
+  passes/regions.cpp passes/simplify.cpp passes/values.cpp)
 target_link_libraries(lifter PUBLIC gpu_code)
 # Decoding and compiling a kernel take far longer than lifting it.
 if(NOT CUDNN_SHIM_SANITIZE STREQUAL address)

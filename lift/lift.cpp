@@ -11,6 +11,7 @@ constexpr std::string_view kFirstPass = "translate";
 constexpr std::pair<std::string_view, void (*)(Program&)> kLaterPasses[] = {
     {"convergence", establish_convergence},
     {"values", recover_values},
+    {"inline", inline_short_routines},
     {"simplify", simplify},
     {"prune", prune},
     {"expand", expand},

@@ -12,10 +12,10 @@ constexpr std::uint32_t kLargestStack = 512U << 10U;
 constexpr std::uint32_t kLargestShared = 256U << 10U;
 
 // A quarter of a multiprocessor has 512 registers for each lane, and a block of 1,024 threads puts
-// eight warps on it.
-std::string register_bound(std::uint32_t registers) {
+// eight warps on it. Given a bound on registers instead, ptxas would use them all.
+std::string largest_block(std::uint32_t registers) {
   const std::uint32_t warps = std::min(8U, 512 / std::clamp((registers + 7) & ~7U, 8U, 256U));
-  return concat(".maxnreg ", std::min(255U, 512 / warps & ~7U));
+  return concat(".maxntid ", 4 * 32 * warps, ", 1, 1");
 }
 
 bool is_identifier(std::string_view name) {
@@ -41,7 +41,7 @@ SourceKernel::SourceKernel(const SourceModule& owner, std::uint32_t symbol)
   require(is_identifier(name), "a name that PTX cannot hold");
   const std::uint32_t registers = module.fact_of(symbol, attribute::kRegisters);
   launch_bounds =
-      register_bound(registers != 0 ? registers : cubin.sections()[section].info >> 24U);
+      largest_block(registers != 0 ? registers : cubin.sections()[section].info >> 24U);
   for (const auto& [id, words] : cubin.attributes_in(concat(".nv.info.", name))) {
     require(std::ranges::count(attribute::kOfClusters, id) == 0, "clusters");
     require(id != attribute::kLargeParameter, "more than 4 KiB of parameters");

@@ -17,11 +17,15 @@ Runner load_onto_gpu(const std::string& ptx, const lift::Variables* variables) {
     std::vector<void*> pointers;
     pointers.reserve(parameters.size());
     for (std::string& parameter : parameters) pointers.push_back(parameter.data());
+    testing::internal::CaptureStdout();
     succeed(started_driver().cuLaunchKernel(module->kernel(name), Trial::kBlocks, 1, 1,
                                             Trial::kThreads, 1, 1, Trial::kDynamicSharedBytes,
                                             nullptr, pointers.data(), nullptr),
             "launching");
-    return outputs.read(trial.outputs.size());
+    const std::string results = outputs.read(trial.outputs.size());
+    std::string printed = testing::internal::GetCapturedStdout();
+    std::ranges::sort(printed);  // the threads print in any order
+    return results + printed;
   };
 }
 

@@ -23,7 +23,7 @@ std::string after(const char* pass, const std::string& code) {
 
 TEST(LiftPasses, AreNamedInTheirOrder) {
   EXPECT_THAT(lift::names_of_passes(), testing::ElementsAre("translate", "convergence", "values",
-                                                            "simplify", "prune", "expand"));
+                                                            "inline", "simplify", "prune", "expand"));
 }
 
 TEST(LiftPasses, ValuesReplaceTheRegistersThatTranslationReadsAndWrites) {
@@ -54,11 +54,22 @@ TEST(LiftPasses, SimplifyFindsA64BitSumWhoseHalvesLieInTwoBlocks) {
               testing::AllOf(HasSubstr("add.s64"), Not(HasSubstr("add.carries"))));
 }
 
+TEST(LiftPasses, InlineCopiesAShortSubroutineUnlessItsCallHasAGuard) {
+  const std::string routine = kEnd + "$POPC R0, R0; RET.REL.NODEC R4 >0";
+  const WrittenKernel plain{kStart + "MOV R4, 0x70; CALL.REL.NOINC >9" + routine};
+  EXPECT_THAT(plain.lifted("values"), HasSubstr("call "));
+  EXPECT_THAT(plain.lifted("inline"), Not(HasSubstr("call ")));
+  EXPECT_THAT(plain.lifted("prune"), testing::AllOf(HasSubstr("popc"), Not(HasSubstr(".func"))));
+  const WrittenKernel guarded{kStart + "MOV R4, 0x70; @P0 CALL.REL.NOINC >9" + routine};
+  EXPECT_THAT(guarded.lifted("inline"), HasSubstr("call "));
+}
+
 TEST(LiftPasses, PruneTrimsWhatASubroutineTakesAndGives) {
   const WrittenKernel kernel{kStart + "MOV R4, 0x70; CALL.REL.NOINC >9" + kEnd +
-                             "$BREV R5, R2; POPC R0, R0; RET.REL.NODEC R4 >0"};
+                             "$BREV R5, R2; POPC R0, R0; ISETP.EQ.AND P1, PT, R0, RZ, PT; @P1 EXIT;"
+                             "RET.REL.NODEC R4 >0"};
   EXPECT_THAT(kernel.lifted("simplify"),
-              HasSubstr("outputs[8]) lifted_routine2(.param .b32 input0, .param .b32 input1)"));
+              HasSubstr("outputs[12]) lifted_routine2(.param .b32 input0, .param .b32 input1)"));
   EXPECT_THAT(kernel.lifted("prune"), HasSubstr("outputs[4]) lifted_routine2(.param .b32 input0)"));
   EXPECT_THAT(kernel.lifted("prune"), Not(HasSubstr("brev")));
 }

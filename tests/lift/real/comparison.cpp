@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <future>
 #include <thread>
 
 #include "support/environment.h"
@@ -37,6 +36,24 @@ std::string words_at(std::string_view memory, std::size_t at) {
   std::ostringstream text;
   for (const std::uint32_t word : words) text << std::hex << ' ' << word;
   return text.str();
+}
+
+// PTX leaves open which NaN an operation on doubles gives, and ptxas may swap its operands. For
+// sm_75, PyTorch makes a bfloat16 in software, whose NaN is 7FC0.
+bool differ_in_nans_alone(std::string_view a, std::string_view b, int source) {
+  const auto is_usual_nan = [](std::uint16_t top) { return top % 0x8000 == 0x7FF8; };
+  for (std::size_t at = 0; at < a.size(); at += 8) {
+    std::array<std::uint16_t, 4> x{};
+    std::array<std::uint16_t, 4> y{};
+    std::memcpy(x.data(), &a[at], 8);
+    std::memcpy(y.data(), &b[at], 8);
+    if (is_usual_nan(x[3]) && is_usual_nan(y[3])) continue;
+    for (std::size_t i = 0; i < 4; ++i) {
+      if (x[i] != y[i] && (source != 75 || x[i] % 0x8000 != 0x7FFF || y[i] % 0x8000 != 0x7FC0))
+        return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -82,7 +99,7 @@ std::string Comparison::run(void* kernel) {
   return memory_->read(before_.size());
 }
 
-nlohmann::json Comparison::judge(void* lifted, const std::string& ptx) {
+nlohmann::json Comparison::judge(void* lifted, const std::string& ptx, int source) {
   const std::string found = run(lifted);
   std::vector<std::size_t> differing;
   std::size_t effective = 0;
@@ -92,6 +109,11 @@ nlohmann::json Comparison::judge(void* lifted, const std::string& ptx) {
   }
   nlohmann::json report{{"launches", effective}, {"differing", differing.size()}};
   report["verdict"] = effective > 0 ? "same" : "wrote nothing";
+  if (differing.empty()) return report;
+  std::erase_if(differing, [&](std::size_t launch) {
+    return differ_in_nans_alone(part_of(expected_, launch), part_of(found, launch), source);
+  });
+  report["verdict"] = "another NaN";
   if (differing.empty()) return report;
   for (int i = 0; i < kTriesOfNative && !differing.empty(); ++i) {
     const std::string again = run(native_);
@@ -106,7 +128,8 @@ nlohmann::json Comparison::judge(void* lifted, const std::string& ptx) {
       differing, {}, [this](std::size_t each) { return part_of(before_, each).size(); });
   const std::string_view right = part_of(expected_, launch);
   const std::string_view wrong = part_of(found, launch);
-  const std::size_t at = (std::ranges::mismatch(right, wrong).in1 - right.begin()) & ~7;
+  std::size_t at = 0;
+  while (differ_in_nans_alone(right.substr(at, 8), wrong.substr(at, 8), source)) at += 8;
   report["detail"] = concat("at ", at, words_at(wrong, at), " for", words_at(right, at));
   if (const Path folder = Environment::current().get("TEST_LIFT_KEEP");
       !folder.empty() && right.size() < 1U << 18U) {

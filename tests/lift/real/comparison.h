@@ -15,7 +15,7 @@ class Comparison {
   Comparison(const std::vector<RecordPlace>& places, void* native);
 
   // Its "verdict", and what supports that.
-  nlohmann::json judge(void* lifted, const std::string& ptx);
+  nlohmann::json judge(void* lifted, const std::string& ptx, int source);
   // Of the first launch, at best.
   double microseconds(void* kernel);
   // The share of the kernel's basic blocks that some thread reaches.

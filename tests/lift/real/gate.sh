@@ -41,7 +41,7 @@ record() {
 echo "Recorded after $SECONDS s"
 "$build/tests/lift/replay_launches" check "$work/small" "$kernels" "${files[@]}" >"$reports/check.json"
 echo "Compared after $SECONDS s"
-TEST_RECORD_FOLDER=$work/large TEST_RECORD_BYTES=$((250 << 20)) TEST_RECORD_LAUNCHES=1 record large 6
+TEST_RECORD_FOLDER=$work/large TEST_RECORD_BYTES=$((250 << 20)) TEST_RECORD_LAUNCHES=1 record large 8
 "$build/tests/lift/replay_launches" time "$work/large" 300 "${files[@]}" >"$reports/time.json"
 echo "Timed after $SECONDS s"
 python3 "$here/summary.py" $((kernels * 3 / 4)) "$reports"/{check,time}.json

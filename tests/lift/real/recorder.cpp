@@ -23,6 +23,15 @@ using Address = std::uint64_t;
 constexpr Address kMargin = 512;
 constexpr Address kArenaBytes = Address{3} << 30U;
 
+constexpr Address kStagingBytes = Address{320} << 20U;
+
+// Its allocations are still on their way into the staging area.
+struct Staged {
+  RecordedKernel kernel;
+  RecordedLaunch launch;
+  Address bytes;
+};
+
 struct Recorder {
   std::recursive_mutex mutex;
   Path folder = Environment::current().get("TEST_RECORD_FOLDER");
@@ -31,6 +40,9 @@ struct Recorder {
   // The driver's own allocator is slow when many processes use it.
   Address arena = 0;
   std::map<Address, Address> sizes;  // of the allocations, with their margins
+  // Each wait for the GPU costs a millisecond when processes share it, so many launches share one.
+  std::vector<Staged> staged;
+  Address staged_bytes = 0;
   std::string last_compiled;
   std::map<void*, std::string> modules_of_functions;
   std::map<void*, int> launches;
@@ -49,7 +61,8 @@ int call_driver(const char* name, Arguments... arguments) {
 
 int allocate(Original<Address*, std::size_t> original, Address* address, std::size_t bytes) {
   const std::lock_guard lock(recorder().mutex);
-  if (recorder().arena == 0) check_driver(original(&recorder().arena, kArenaBytes));
+  if (recorder().arena == 0)
+    check_driver(original(&recorder().arena, kArenaBytes + kStagingBytes));
   const Address size = (bytes + 3 * kMargin - 1) / kMargin * kMargin;
   Address start = recorder().arena;
   for (const auto& [taken, taken_size] : recorder().sizes) {
@@ -67,33 +80,60 @@ int release(Original<Address> original, Address address) {
   return recorder().sizes.erase(address - kMargin) != 0 ? 0 : original(address);
 }
 
-// Any word that points into an allocation is taken for a pointer. False if that is too much memory.
-bool add_reachable_memory(RecordedLaunch& launch) {
-  std::map<Address, std::uint64_t> places;
+char* staging_area() { return reinterpret_cast<char*>(recorder().arena + kArenaBytes); }
+
+Address word_at(const std::string& bytes, std::size_t at) {
+  Address word = 0;
+  std::memcpy(&word, &bytes[at], sizeof(word));
+  return word;
+}
+
+// A launch whose memory holds further pointers is left out.
+void write_staged() {
+  std::string bytes(std::exchange(recorder().staged_bytes, 0), '\0');
+  check_driver(bare_driver().cuCtxSynchronize());
+  check_driver(bare_driver().cuMemcpyDtoH_v2(bytes.data(), staging_area(), bytes.size()));
+  std::size_t at = 0;
+  for (auto& [kernel, launch, size] : std::exchange(recorder().staged, {})) {
+    launch.memory.append(bytes, at, size);
+    bool holds_pointers = false;
+    for (const std::size_t end = at + size; at < end; at += sizeof(Address))
+      holds_pointers = holds_pointers || word_at(bytes, at) - recorder().arena < kArenaBytes;
+    if (!holds_pointers) append_launch(recorder().folder, kernel, launch);
+  }
+}
+
+// Any word that points into an allocation is taken for a pointer.
+void stage(RecordedKernel kernel, RecordedLaunch launch, Stream stream) {
+  std::map<Address, Address> places;
+  Address bytes = 0;
   for (std::size_t at = 0; at < launch.memory.size(); at += sizeof(Address)) {
-    Address word = 0;
-    std::memcpy(&word, &launch.memory[at], sizeof(word));
-    if (word - recorder().arena >= kArenaBytes) continue;
+    Address word = word_at(launch.memory, at);
+    if (word - recorder().arena >= kArenaBytes) {
+      if (word >> 44U == 7 && memory_type_of(reinterpret_cast<void*>(word)) != MemoryType::kPageable)
+        return;
+      continue;
+    }
     const auto after = recorder().sizes.upper_bound(word);
     if (after == recorder().sizes.begin()) continue;
     const auto [start, size] = *std::prev(after);
     if (word - start >= size) continue;
-    const auto [place, is_new] = places.try_emplace(start, launch.memory.size());
-    if (is_new) {
-      if (launch.memory.size() + size > recorder().most_bytes) return false;
-      launch.memory.resize(launch.memory.size() + size);
-      check_driver(bare_driver().cuMemcpyDtoH_v2(&launch.memory[place->second + kMargin],
-                                                 reinterpret_cast<void*>(start + kMargin),
-                                                 size - 2 * kMargin));
-    }
-    word += place->second - start;
+    const auto [place, is_new] = places.try_emplace(start, bytes);
+    if (is_new && (bytes += size) > recorder().most_bytes) return;
+    word += launch.memory.size() + place->second - start;
     std::memcpy(&launch.memory[at], &word, sizeof(word));
     launch.pointers.push_back(at);
   }
-  return true;
+  for (const auto& [start, place] : places)
+    check_driver(bare_driver().cuMemcpyDtoDAsync_v2(staging_area() + recorder().staged_bytes + place,
+                                                    reinterpret_cast<void*>(start),
+                                                    recorder().sizes[start], stream));
+  recorder().staged.push_back({std::move(kernel), std::move(launch), bytes});
+  recorder().staged_bytes += bytes;
+  if (recorder().staged.size() >= 64 || recorder().staged_bytes > 16U << 20U) write_staged();
 }
 
-void record(void* function, const LaunchShape& shape, void** arguments) {
+void record(void* function, const LaunchShape& shape, Stream stream, void** arguments) {
   const std::lock_guard lock(recorder().mutex);
   // Later launches get rarer, so that they come from more of the program.
   const int count = ++recorder().launches[function];
@@ -113,9 +153,7 @@ void record(void* function, const LaunchShape& shape, void** arguments) {
     launch.parameters.push_back(offset);
   }
   launch.memory.resize((launch.memory.size() / kMargin + 1) * kMargin);
-  check_driver(bare_driver().cuCtxSynchronize());
-  if (add_reachable_memory(launch))
-    append_launch(recorder().folder, {recorder().modules_of_functions[function], name}, launch);
+  stage({recorder().modules_of_functions[function], name}, std::move(launch), stream);
 }
 
 int launch_grid(Original<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
@@ -124,16 +162,20 @@ int launch_grid(Original<void*, unsigned, unsigned, unsigned, unsigned, unsigned
                 void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
                 unsigned y, unsigned z, unsigned shared_bytes, Stream stream, void** arguments,
                 void** extra) {
-  record(function, {{grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes}, arguments);
+  record(function, {{grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes}, stream, arguments);
   return original(function, grid_x, grid_y, grid_z, x, y, z, shared_bytes, stream, arguments,
                   extra);
 }
 
-// Its configuration starts as our shape does.
-int launch_configured(Original<const LaunchShape*, void*, void**, void**> original,
-                      const LaunchShape* shape, void* function, void** arguments, void** extra) {
-  record(function, *shape, arguments);
-  return original(shape, function, arguments, extra);
+struct Configuration {
+  LaunchShape shape;
+  Stream stream;
+};
+
+int launch_configured(Original<const Configuration*, void*, void**, void**> original,
+                      const Configuration* given, void* function, void** arguments, void** extra) {
+  record(function, given->shape, given->stream, arguments);
+  return original(given, function, arguments, extra);
 }
 
 // CuPy takes a kernel from the module that it has just compiled.
@@ -142,6 +184,7 @@ int get_function(Original<void**, void*, const char*> original, void** function,
   check_driver(original(function, module, name));
   const std::lock_guard lock(recorder().mutex);
   recorder().modules_of_functions[*function] = recorder().last_compiled;
+  write_staged();
   return driver_result::kSuccess;
 }
 

@@ -283,7 +283,7 @@ class Replay {
       }));
       return report;
     }
-    report.update(comparison.judge(lifted, ptx));
+    report.update(comparison.judge(lifted, ptx, source));
     if (source == 80 && fnv_hash(kernel.name) % 8 == 0 && report["compiling"] < 1)
       report["coverage"] = comparison.coverage(kernel.name, ptx, variables);
     return report;

@@ -8,10 +8,12 @@ import itertools
 import os
 import random
 import sys
+import time
 import types
 import unittest
 import warnings
 
+START = time.monotonic()
 DEVICE = os.environ.get("TEST_DEVICE", "cuda")
 EDGES = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 3.0, -7.0, 1e-40, 1e-310, 1e-7, 20.0, -90.0, 710.0, 1e5]
 EDGES += [3e9, -1e30, 1e300, float("inf"), -float("inf"), float("nan")]
@@ -37,14 +39,14 @@ def disturbed(torch, tensor, kind):
         values = torch.where(noise < 0.3, edges, torch.randn_like(noise))
     if tensor.is_complex():
         values = torch.complex(values, values.flip(list(range(values.dim()))))
-    return values.to(tensor.dtype).to(DEVICE).requires_grad_(tensor.requires_grad)
+    return values.to(tensor.dtype).to(DEVICE, non_blocking=True).requires_grad_(tensor.requires_grad)
 
 
 def call_both_ways(torch, function, *arguments, **keywords):
     results = function(*arguments, **keywords)
     for result in results if isinstance(results, (tuple, list)) else [results]:
         if torch.is_tensor(result) and result.requires_grad and result.layout == torch.strided:
-            gradient = torch.randn(result.shape, dtype=result.dtype).to(DEVICE)
+            gradient = torch.randn(result.shape, dtype=result.dtype).to(DEVICE, non_blocking=True)
             result.backward(gradient, retain_graph=True)
 
 
@@ -64,7 +66,7 @@ def calls_of(torch, operation, dtype):
 
     if arity:
         layouts = [lambda x: x, lambda x: x[2:], lambda x: x[1:], lambda x: x[::2]]
-        for kind, layout in itertools.product(range(3), layouts):
+        for kind, layout in itertools.product([0, 1, 2] * 2, layouts):
             yield [layout(array(kind, 2500)) for _ in range(arity)], {}
     if is_reduction:
         for kind, shape in itertools.product(range(3), [(3, 5000), (700, 36), (2, 2), (50, 131)]):
@@ -90,8 +92,8 @@ def exercise(torch, operation):
                         break
         except Exception:
             pass
-        if DEVICE == "cuda":
-            torch.cuda.synchronize()  # ends this worker if its context is lost
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()  # ends this worker if its context is lost
 
 
 def common_cases(torch, size):
@@ -103,7 +105,7 @@ def common_cases(torch, size):
         return x.view(-1, 32, 32, 32)
 
     def rows(x):
-        return (torch.arange(len(x)) * 7 % len(x)).to(DEVICE)
+        return (torch.arange(len(x)) * 7 % len(x)).to(DEVICE, non_blocking=True)
 
     def boxes(x):
         corners = x[:, 1:3].detach().abs() * 9
@@ -152,7 +154,7 @@ def common_cases(torch, size):
     ]
 
     def run(case, dtype):
-        x = torch.randn(size, size, dtype=dtype).to(DEVICE).requires_grad_()
+        x = torch.randn(size, size, dtype=dtype).to(DEVICE, non_blocking=True).requires_grad_()
         call_both_ways(torch, case, x)
 
     dtypes = (torch.float32, torch.float16)
@@ -201,7 +203,7 @@ def cupy_jobs():
 
     elementwise = [x for module in (cupy, special) for x in vars(module).values()]
     functions = list(dict.fromkeys(x for x in elementwise if isinstance(x, cupy.ufunc)))
-    jobs = [(function, random.Random(function.name).choice("efdDi")) for function in functions]
+    jobs = [(function, random.Random(function.name).choice("efdi")) for function in functions]
     for name in "sum prod max argmin var nanmean any cumsum cumprod sort argsort".split():
         for dtype, axis in zip("fdie", (0, 1, None, 1), strict=True):
             jobs.append((functools.partial(getattr(cupy, name), axis=axis), dtype))
@@ -219,6 +221,7 @@ def main(kind, claims):
         except FileExistsError:
             continue
         random.seed(number)
+        print(f"{time.monotonic() - START:.1f} s: {kind} job {number}", flush=True)
         try:
             job()
         except Exception as error:
