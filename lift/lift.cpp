@@ -40,4 +40,9 @@ std::string lift_kernel(const SourceModule& module, std::uint32_t symbol, const 
   return emit(program, kernel);
 }
 
+// A megabyte takes up to 9 s at the highest level, 4.5 s at level 1, and 2.7 s at level 0.
+int optimization_level_for(std::string_view ptx) {
+  return ptx.size() < 1'800'000 ? 4 : ptx.size() < 3'600'000 ? 1 : 0;
+}
+
 }  // namespace cudnn_shim::lift

@@ -15,4 +15,7 @@ std::vector<std::string> names_of_passes();
 std::string lift_kernel(const SourceModule& module, std::uint32_t symbol, const Listing& listing,
                         std::string_view last_pass = {});
 
+// For the compiler of that PTX. The largest kernels would take it minutes at its usual level.
+int optimization_level_for(std::string_view ptx);
+
 }  // namespace cudnn_shim::lift

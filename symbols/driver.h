@@ -65,6 +65,8 @@ struct ContextStorage {
   X(cuCtxSetCurrent, Context context)                                                            \
   X(cuCtxGetDevice, int* device)                                                                 \
   X(cuModuleLoadData, void** module, const void* image)                                          \
+  X(cuModuleLoadDataEx, void** module, const void* image, unsigned count, int* options,          \
+    void** values)                                                                               \
   X(cuGetExportTable, void* const** table, const unsigned char* identifier)                      \
   X(cuModuleGetFunction, void** function, void* module, const char* name)                        \
   X(cuModuleGetGlobal_v2, void** address, std::size_t* bytes, void* module, const char* name)    \

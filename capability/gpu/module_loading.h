@@ -25,6 +25,13 @@ inline bool has_known_size(void* const* table) {
 // place for a module and a Wrapper, and may defer the code.
 inline constexpr const char* kDeferringLoader = "cuLoadOrHoldForShim";
 
+// Returns the driver's result.
+inline int load_ptx(const Driver& driver, void** module, const char* ptx, std::intptr_t level) {
+  int option = 7;  // the level of optimization
+  auto* value = reinterpret_cast<void*>(level);
+  return driver.cuModuleLoadDataEx(module, ptx, 1, &option, &value);
+}
+
 // Returns the driver's result. No documented call takes relocatable code.
 inline int load_registered_code(const Driver& driver, void** module,
                                 const fat_binary::Wrapper& code) {

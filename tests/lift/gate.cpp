@@ -90,7 +90,11 @@ std::vector<Build> builds_to_try() {
     return {{"cuda11", 70}, {"cuda11", 75}, {"8.9.7", 80}, {"cuda11", 86}, {"9.19.0", 90}};
   std::vector<Build> builds{{"cuda11", 70}, {"8.9.7", 70}};
   for (const char* toolkit : {"cuda11", "8.9.7", "9.19.0"}) {
-    for (const int architecture : {75, 80, 86, 89, 90}) builds.push_back({toolkit, architecture});
+    for (const int architecture : {75, 80, 86, 89, 90}) {
+      // That compiler crashes on some of the random programs.
+      if (toolkit != builds[0].toolkit || architecture != 90)
+        builds.push_back({toolkit, architecture});
+    }
   }
   return builds;
 }

@@ -2,8 +2,9 @@
 
 #include <stdexcept>
 
+#include "capability/gpu/module_loading.h"
+#include "lift/lift.h"
 #include "shimcheck/gpu_context.h"
-#include "support/text.h"
 
 namespace cudnn_shim::test {
 
@@ -29,7 +30,10 @@ std::string GpuMemory::read(std::size_t size) const {
 }
 
 GpuModule::GpuModule(const std::string& code, const lift::Variables* variables) {
-  succeed(started_driver().cuModuleLoadData(&module_, code.c_str()), "loading");
+  succeed(variables == nullptr ? started_driver().cuModuleLoadData(&module_, code.c_str())
+                               : load_ptx(started_driver(), &module_, code.c_str(),
+                                          lift::optimization_level_for(code)),
+          "loading");
   void* pointer = variables != nullptr ? variable(lift::kVariablesPointer) : nullptr;
   if (pointer == nullptr) return;
   const std::uint64_t address = variables_.emplace(variables->size).address();

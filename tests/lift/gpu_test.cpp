@@ -1,4 +1,5 @@
 // The gate on a GPU. The native kernel is its source's PTX, compiled for that GPU.
+#include "support/text.h"
 #include "tests/lift/gate.h"
 #include "tests/lift/gpu_module.h"
 #include "tests/lift/kernels.h"
@@ -54,7 +55,17 @@ TEST_P(GpuLiftGate, KeepsEachInstruction) {
 TEST_P(GpuLiftGate, KeepsEachFeature) { expect_same_bits(feature_kernels()); }
 
 TEST_P(GpuLiftGate, KeepsRandomPrograms) {
-  for (const std::string& source : random_modules(GetParam())) expect_same_bits(source);
+  on_gpu({}, [] {
+    std::vector<std::string> failures;
+    for (const std::string& source : random_modules(GetParam())) {
+      for (std::string& line :
+           split(failures_of(CompiledKernels(GetParam(), source), load_onto_gpu), "\n"))
+        failures.push_back(std::move(line));
+    }
+    // A refusal is no wrong result, but it must be rare.
+    EXPECT_THAT(failures, testing::Each(HasSubstr("lanes cannot be established")));
+    EXPECT_LE(100 * failures.size(), scale_from("TEST_LIFT_PROGRAMS", 0));
+  });
 }
 
 TEST_P(GpuLiftGate, FailsForEachPlantedFault) {

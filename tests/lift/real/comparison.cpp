@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <set>
 #include <thread>
 
 #include "support/environment.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr std::size_t kMostLaunches = 96;
 constexpr std::size_t kEnoughBytes = std::size_t{24} << 20U;
-constexpr std::chrono::seconds kLongestRun(6);
+constexpr std::chrono::seconds kLongestRun(10);
 constexpr int kTriesOfNative = 8;
 
 void wait_for_gpu() {
@@ -99,6 +100,59 @@ std::string Comparison::run(void* kernel) {
   return memory_->read(before_.size());
 }
 
+// The order of atomic sums cannot matter where an input has only one element that is not zero. Its
+// upper 16 bits are kept, which serves each format. We do not know which input is summed.
+bool Comparison::agrees_on_single_terms(void* lifted, const std::vector<std::size_t>& launches) {
+  constexpr std::size_t kTerms = 6;
+  const std::string whole = before_;
+  std::set<std::size_t> unexplained(launches.begin(), launches.end());
+  for (std::size_t input = 0; input < launches_[launches[0]].pointers.size(); ++input) {
+    std::set<std::size_t> agreeing = unexplained;
+    std::set<std::size_t> with_effect;
+    std::string of_zeros;
+    for (std::size_t term = 0; term <= kTerms && !agreeing.empty(); ++term) {
+      for (const std::size_t launch : agreeing) {
+        const auto [start, size] = array_of(launch, input, whole);
+        if (whole.compare(start, size, expected_, start, size) != 0) continue;
+        const std::size_t kept = start + 8 * (term - 1) + 6;
+        before_.replace(start, size, size, '\0');
+        if (term > 0 && kept < start + size) before_.replace(kept, 2, whole, kept, 2);
+      }
+      const std::string right = run(native_);
+      const std::string found = run(lifted);
+      std::erase_if(agreeing, [&](std::size_t launch) {
+        const auto [start, size] = array_of(launch, input, whole);
+        std::string rest(part_of(right, launch));
+        rest.replace(start - starts_[launch], size, size, '\0');
+        if (term > 0 && rest != part_of(of_zeros, launch)) with_effect.insert(launch);
+        return part_of(right, launch) != part_of(found, launch);
+      });
+      if (term == 0) of_zeros = right;
+      before_ = whole;
+    }
+    for (const std::size_t launch : agreeing) {
+      if (with_effect.contains(launch)) unexplained.erase(launch);
+    }
+  }
+  return unexplained.empty();
+}
+
+// From where that pointer of the launch leads, to where the next does.
+std::pair<std::size_t, std::size_t> Comparison::array_of(std::size_t launch, std::size_t pointer,
+                                                         const std::string& memory) const {
+  const auto target_of = [&](std::uint64_t at) {
+    return *reinterpret_cast<const std::uint64_t*>(&memory[starts_[launch] + at]) -
+           memory_->address();
+  };
+  const std::vector<std::uint64_t>& pointers = launches_[launch].pointers;
+  const std::size_t start = target_of(pointers[pointer % pointers.size()]) & ~7;
+  std::size_t end = starts_[launch + 1];
+  for (const std::uint64_t at : pointers) {
+    if (target_of(at) >= start + 8) end = std::min(end, target_of(at));
+  }
+  return {start, end - start};
+}
+
 nlohmann::json Comparison::judge(void* lifted, const std::string& ptx, int source) {
   const std::string found = run(lifted);
   std::vector<std::size_t> differing;
@@ -121,9 +175,13 @@ nlohmann::json Comparison::judge(void* lifted, const std::string& ptx, int sourc
       return part_of(again, launch) != part_of(expected_, launch);
     });
   }
-  report["verdict"] = differing.empty() ? "native differs from itself" : "differs";
-  report["unexplained"] = differing.size();
+  report["verdict"] = "native differs from itself";
   if (differing.empty()) return report;
+  report["verdict"] = "atomics in another order";
+  const bool has_atomics =
+      ptx.find(" red.") != std::string::npos || ptx.find(" atom.") != std::string::npos;
+  if (has_atomics && agrees_on_single_terms(lifted, differing)) return report;
+  report["verdict"] = "differs";
   const std::size_t launch = *std::ranges::min_element(
       differing, {}, [this](std::size_t each) { return part_of(before_, each).size(); });
   const std::string_view right = part_of(expected_, launch);

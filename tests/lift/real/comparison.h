@@ -23,6 +23,9 @@ class Comparison {
                   const lift::Variables& variables);
 
  private:
+  bool agrees_on_single_terms(void* lifted, const std::vector<std::size_t>& launches);
+  std::pair<std::size_t, std::size_t> array_of(std::size_t launch, std::size_t pointer,
+                                               const std::string& memory) const;
   std::string run(void* kernel);
   void start(void* kernel, std::size_t launch);
   std::string_view part_of(const std::string& memory, std::size_t launch) const;

@@ -103,21 +103,23 @@ void write_staged() {
   }
 }
 
-// Any word that points into an allocation is taken for a pointer.
+// Any word that points into an allocation is taken for a pointer. A launch is left out if one leads
+// to the host, or to what has been freed.
 void stage(RecordedKernel kernel, RecordedLaunch launch, Stream stream) {
   std::map<Address, Address> places;
   Address bytes = 0;
   for (std::size_t at = 0; at < launch.memory.size(); at += sizeof(Address)) {
     Address word = word_at(launch.memory, at);
     if (word - recorder().arena >= kArenaBytes) {
-      if (word >> 44U == 7 && memory_type_of(reinterpret_cast<void*>(word)) != MemoryType::kPageable)
+      if (word >> 40U != 0 && word >> 47U == 0 &&
+          memory_type_of(reinterpret_cast<void*>(word)) != MemoryType::kPageable)
         return;
       continue;
     }
     const auto after = recorder().sizes.upper_bound(word);
-    if (after == recorder().sizes.begin()) continue;
+    if (after == recorder().sizes.begin()) return;
     const auto [start, size] = *std::prev(after);
-    if (word - start >= size) continue;
+    if (word - start >= size) return;
     const auto [place, is_new] = places.try_emplace(start, bytes);
     if (is_new && (bytes += size) > recorder().most_bytes) return;
     word += launch.memory.size() + place->second - start;

@@ -1,7 +1,8 @@
 // replay_launches check|time FOLDER MOST_KERNELS FILE...
 //
 // The gate on real kernels. It takes those that were recorded in FOLDER from the program's FILEs,
-// lifts each from every source, and prints a line of JSON for each. The GPU must be a Hopper.
+// lifts each from every source, and prints a line of JSON for each. It leaves out those that are
+// named on its standard input. The GPU must be a Hopper.
 #include <sys/file.h>
 #include <sys/wait.h>
 
@@ -79,7 +80,7 @@ void keep_a_sample(std::vector<RealKernel>& kernels, std::size_t most) {
   std::vector<std::pair<int, RealKernel>> ranked;
   ranked.reserve(kernels.size());
   for (RealKernel& kernel : kernels) {
-    const int rank = counts[kernel.name.substr(0, 40) + concat(kernel.module)]++;
+    const int rank = counts[kernel.name.substr(0, 40)]++;
     ranked.emplace_back(rank, std::move(kernel));
   }
   std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
@@ -173,7 +174,10 @@ class Replay {
     std::map<std::string, std::size_t> places;
     for (const std::string& file : std::span(arguments).subspan(3))
       index_file(file, modules_, places);
+    std::set<std::string> settled;
+    for (std::string name; std::cin >> name;) settled.insert(name);
     for (auto& [kernel, launches] : launches_in(folder_)) {
+      if (settled.contains(kernel.name)) continue;
       if (!kernel.module.empty()) {
         kernels_.push_back({kernel.name, modules_.size(), std::move(launches)});
         modules_.emplace_back([this, module = kernel.module](int architecture) {
@@ -214,7 +218,6 @@ class Replay {
   void print(const Cursor& cursor, Json report) const {
     const RealKernel& kernel = kernels_[cursor.kernel];
     report.update({{"kernel", kernel.name},
-                   {"module", kernel.module},
                    {"source", kRecordedSources.at(cursor.source)}});
     std::cout << report.dump() + "\n" << std::flush;
   }
@@ -268,6 +271,11 @@ class Replay {
     const std::string ptx = job.lifted(kernel, source);
     const double lifting = seconds_since(start);
     if (!writes_memory(ptx)) return {{"verdict", "no code"}};
+    // FlashAttention is not for sm_75, where its kernels for bfloat16 compute in half precision.
+    const auto has_halves = [](const std::string& text) { return text.find(".f16") != text.npos; };
+    if (kernel.name.find("bfloat16_t") != std::string::npos && has_halves(ptx) &&
+        !has_halves(job.lifted(kernel, kNative)))
+      return {{"verdict", "no code"}};
     if (kernel.name.find("3cub") != std::string::npos &&
         sizes_in(ptx) != sizes_in(job.lifted(kernel, kNative)))
       return {{"verdict", "other tiles"}};

@@ -1,4 +1,7 @@
-"""summary.py LEAST_KERNELS REPORT...: counts what replay_launches has printed, and judges it."""
+"""summary.py LEAST_KERNELS REPORT...: counts what replay_launches has printed, and judges it.
+
+With --settled for LEAST_KERNELS, it names the kernels that need not be tried again.
+"""
 
 import collections
 import json
@@ -6,6 +9,7 @@ import statistics
 import sys
 
 FAULTS = ("differs", "fails")
+MOST_SECONDS = 20
 
 
 def percentile(values, share):
@@ -13,7 +17,15 @@ def percentile(values, share):
 
 
 def main(least_kernels, *files):
-    lines = [json.loads(line) for file in files for line in open(file)]
+    latest = {}
+    for file in files:
+        for line in map(json.loads, open(file)):
+            latest[file, line["kernel"], line["source"]] = line
+    lines = list(latest.values())
+    faults = [x for x in lines if x["verdict"] in FAULTS or x.get("compiling", 0) > MOST_SECONDS]
+    if least_kernels == "--settled":
+        again = faults + [line for line in lines if line["verdict"] == "native fails"]
+        return print(*{line["kernel"] for line in lines} - {line["kernel"] for line in again})
     counts = collections.Counter((line["verdict"], line["source"]) for line in lines)
     sources = sorted({source for _, source in counts})
     print(f"{'Lifted from':32}", *(f"  sm_{source}" for source in sources))
@@ -34,9 +46,8 @@ def main(least_kernels, *files):
         ratios = [line["lifted"] / line["native"] for line in timed if line["source"] == source]
         figures = ", ".join(f"{percentile(ratios, share):.3f}" for share in (0.5, 0.9, 1))
         print(f"Time against native for {len(ratios)} from sm_{source}: median, 90%, worst {figures}")
-    faults = [line for line in lines if line["verdict"] in FAULTS]
     for line in faults[:20]:
-        print(f"sm_{line['source']} {line['verdict']}: {line['kernel'][:150]} {line['detail']}")
+        print(f"sm_{line['source']} {line['verdict']}: {line['kernel'][:150]} {line.get('detail')}")
     return bool(faults) or min(counts["same", source] for source in sources) < int(least_kernels)
 
 
