@@ -45,6 +45,7 @@ include(cmake/catalogue.cmake)
 include(cmake/common_headers.cmake)
 include(cmake/posing_library.cmake)
 include(cmake/sanitizers.cmake)
+include(cmake/source_digest.cmake)
 
 # The names of local symbols are a third of each file. The build folder keeps them, for debuggers.
 install(CODE "set(CMAKE_INSTALL_DO_STRIP ON)")

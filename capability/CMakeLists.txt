@@ -18,6 +18,11 @@ add_library(startup STATIC elf/names.cpp startup/copies.cpp startup/judge.cpp st
 target_link_libraries(startup PUBLIC capability)
 optimize_for_size(startup)
 
+# Results are kept only for the sources of the lifter that made them.
+add_source_digest(lifter_id cudnn_shim_lifter_id "" lift capability/lifting symbols/nvidia_kernels.cpp
+  code/cubin.cpp)
+add_library(lifted_code STATIC lifter_id.cpp lifting/lifted_code.cpp lifting/sources.cpp)
+target_link_libraries(lifted_code PUBLIC capability lifter ptx_cutter)
 add_library(lifting STATIC lifting/decoder.cpp lifting/own_modules.cpp)
-target_link_libraries(lifting PUBLIC startup lifter ptx_cutter)
-optimize_for_size(lifting)
+target_link_libraries(lifting PUBLIC startup lifted_code)
+optimize_for_size(lifted_code lifting)

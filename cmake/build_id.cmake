@@ -1,4 +1,4 @@
-# Writes OUTPUT, a source file with a digest of the FILES that it lists and of the TOOLS' names.
+# Writes OUTPUT, a source file whose SYMBOL is a digest of the FILES that it lists and of the TOOLS' names.
 file(STRINGS ${FILES} files)
 set(digests "${TOOLS}")
 foreach(file ${files})
@@ -6,4 +6,4 @@ foreach(file ${files})
   string(APPEND digests ${digest})
 endforeach()
 string(SHA1 id "${digests}")
-file(WRITE ${OUTPUT} "extern \"C\" const char cudnn_shim_build_id[] = \"${id}\";\n")
+file(WRITE ${OUTPUT} "extern \"C\" const char ${SYMBOL}[] = \"${id}\";\n")

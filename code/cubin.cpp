@@ -10,6 +10,7 @@ namespace cudnn_shim {
 namespace {
 
 constexpr std::uint8_t kKernelFlag = 0x10;
+constexpr std::uint8_t kManagedFlag = 4;
 constexpr std::uint8_t kAbiWithMovedFlags = 8;
 constexpr std::uint8_t kFormWithWords = 4;
 // Names may overlap in their table. A bound on each keeps the work linear in the file's size.
@@ -34,6 +35,11 @@ std::string_view name_at(std::string_view table, std::uint64_t at) {
   return rest.substr(0, end);
 }
 
+int architecture_in(const Elf64_Ehdr& header) {
+  const bool has_moved_flags = header.e_ident[EI_ABIVERSION] >= kAbiWithMovedFlags;
+  return static_cast<int>(header.e_flags >> (has_moved_flags ? 8U : 0U) & 0xFFU);
+}
+
 }  // namespace
 
 Cubin::Cubin(std::string_view image) {
@@ -43,7 +49,7 @@ Cubin::Cubin(std::string_view image) {
     throw BadCubin("is not 64-bit machine code for an NVIDIA GPU");
   if (header.e_shnum == 0) throw BadCubin("has no sections, or more than the limit of 65,279");
   const bool has_moved_flags = header.e_ident[EI_ABIVERSION] >= kAbiWithMovedFlags;
-  architecture_ = static_cast<int>(header.e_flags >> (has_moved_flags ? 8U : 0U) & 0xFFU);
+  architecture_ = architecture_in(header);
   virtual_architecture_ = has_moved_flags ? 0 : static_cast<int>(header.e_flags >> 16U & 0xFFU);
   is_linked_ = header.e_type == ET_EXEC;
 
@@ -64,6 +70,9 @@ Cubin::Cubin(std::string_view image) {
     sections_.push_back({name, is_room ? "" : bytes_of(raw), raw.sh_size, raw.sh_info});
     by_name_.emplace(name, index);
   }
+  // In the newer format it follows the note's header, its maker's name and a version.
+  if (const std::string_view note = section(".note.nv.cuinfo").bytes; note.size() >= 28)
+    virtual_architecture_ = record_at<std::uint16_t>(note, 26);
   const auto symbols = by_name_.find(".symtab");
   if (symbols == by_name_.end()) throw BadCubin("has no table of symbols");
   read_symbols(sections_[symbols->second].bytes, bytes_of(row(row(symbols->second).sh_link)));
@@ -76,8 +85,23 @@ void Cubin::read_symbols(std::string_view table, std::string_view names) {
     const std::uint32_t section = raw.st_shndx < sections_.size() ? raw.st_shndx : 0;
     symbols_.push_back({name_at(names, raw.st_name), type,
                         type == STT_FUNC && section != 0 && (raw.st_other & kKernelFlag) != 0,
-                        section, raw.st_value, raw.st_size});
+                        type != STT_FUNC && (raw.st_other & kManagedFlag) != 0, section,
+                        raw.st_value, raw.st_size});
   }
+}
+
+std::optional<Module> cubin_at(const char* address) {
+  if (std::strncmp(address, ELFMAG, SELFMAG) != 0) return std::nullopt;
+  const auto header = record_at<Elf64_Ehdr>({address, sizeof(Elf64_Ehdr)}, 0);
+  if (header.e_machine != kCubinMachine || header.e_ident[EI_CLASS] != ELFCLASS64)
+    return std::nullopt;
+  Module module;
+  const int architecture = architecture_in(header);
+  module.images = {{.architecture = {architecture / 10, architecture % 10}}};
+  // Its tables follow its sections.
+  module.size = std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
+                         header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
+  return module;
 }
 
 const Cubin::Section& Cubin::section(std::string_view name) const {

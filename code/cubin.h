@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "code/module.h"
+
 namespace cudnn_shim {
 
 // Its e_machine. The headers of glibc 2.17 have no name for it.
@@ -33,6 +35,7 @@ class Cubin {
     std::string_view name;
     std::uint8_t type = 0;
     bool is_kernel = false;
+    bool is_managed = false;
     std::uint32_t section = 0;  // 0 if the driver supplies it
     std::uint64_t value = 0;
     std::uint64_t size = 0;
@@ -75,5 +78,8 @@ class Cubin {
   std::unordered_map<std::string_view, std::size_t> by_name_;
   std::vector<Symbol> symbols_;
 };
+
+// The cubin that starts at this address, as a module of one image. Nothing if none does.
+std::optional<Module> cubin_at(const char* address);
 
 }  // namespace cudnn_shim

@@ -4,7 +4,7 @@ if(NOT CUDNN_SHIM_SANITIZE STREQUAL thread)
 endif()
 
 add_library(lifter STATIC
-  banks.cpp builder.cpp emit.cpp folding.cpp instruction.cpp ir.cpp lift.cpp
+  banks.cpp builder.cpp emit.cpp folding.cpp instruction.cpp ir.cpp joining.cpp lift.cpp
   listing.cpp operands.cpp source_code.cpp source_kernel.cpp source_module.cpp translation.cpp
   instructions/control.cpp instructions/conversions.cpp instructions/floats.cpp
   instructions/halves.cpp instructions/integers.cpp instructions/matrices.cpp

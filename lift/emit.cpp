@@ -271,11 +271,14 @@ class FunctionWriter {
 }  // namespace
 
 // The target is the source's architecture, since that is what the kernel's host code then sees.
+// Its loops have been unrolled once already.
+std::string head_of_module(int architecture) {
+  return concat(architecture < 90 ? ".version 7.8" : ".version 8.0", "\n.target sm_", architecture,
+                "\n.address_size 64\n\n.pragma \"nounroll\";\n");
+}
+
 std::string emit(const Program& program, const SourceKernel& kernel) {
-  std::string text = concat(kernel.architecture < 90 ? ".version 7.8" : ".version 8.0",
-                            "\n.target sm_", kernel.architecture, "\n.address_size 64\n\n");
-  // The loops have been unrolled once already.
-  text += ".pragma \"nounroll\";\n";
+  std::string text = head_of_module(kernel.architecture);
   for (const auto& [name, declaration] : program.declarations) text += declaration + ";\n";
   std::vector<std::uint32_t> numbers(program.size());
   for (const Function& function : program.functions) {

@@ -18,13 +18,13 @@ std::string largest_block(std::uint32_t registers) {
   return concat(".maxntid ", 4 * 32 * warps, ", 1, 1");
 }
 
+}  // namespace
+
 bool is_identifier(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$';
   });
 }
-
-}  // namespace
 
 SourceKernel::SourceKernel(const SourceModule& owner, std::uint32_t symbol)
     : module(owner),
@@ -40,8 +40,7 @@ SourceKernel::SourceKernel(const SourceModule& owner, std::uint32_t symbol)
           "Pascal's scheduling of a warp");
   require(is_identifier(name), "a name that PTX cannot hold");
   const std::uint32_t registers = module.fact_of(symbol, attribute::kRegisters);
-  launch_bounds =
-      largest_block(registers != 0 ? registers : cubin.sections()[section].info >> 24U);
+  launch_bounds = largest_block(registers != 0 ? registers : cubin.sections()[section].info >> 24U);
   for (const auto& [id, words] : cubin.attributes_in(concat(".nv.info.", name))) {
     require(std::ranges::count(attribute::kOfClusters, id) == 0, "clusters");
     require(id != attribute::kLargeParameter, "more than 4 KiB of parameters");

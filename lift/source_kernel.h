@@ -19,6 +19,9 @@ inline constexpr std::uint8_t kOfClusters[] = {0x3D, 0x3E, 0x3F};
 inline constexpr std::uint8_t kLargeParameter = 0x45;
 }  // namespace attribute
 
+// Whether PTX can hold the name.
+bool is_identifier(std::string_view name);
+
 struct SourceKernel {
   struct Parameter {
     std::uint32_t offset;

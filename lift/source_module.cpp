@@ -120,6 +120,7 @@ Variables SourceModule::variables() const {
     }
   }
   for (const Cubin::Symbol& symbol : cubin_.symbols()) {
+    require(!symbol.is_managed, "a managed variable");
     if ((symbol.type == STT_OBJECT || symbol.type == kOldObjectType) && offset_of(symbol))
       variables.named.push_back({symbol.name, *offset_of(symbol), symbol.size});
   }

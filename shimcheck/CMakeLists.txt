@@ -6,12 +6,13 @@ endif()
 add_executable(shimcheck
   bundle/access.cpp bundle/backends.cpp bundle/bundle.cpp bundle/changes.cpp
   bundle/confined_folder.cpp bundle/content.cpp bundle/draft.cpp bundle/earlier_releases.cpp
-  bundle/elf_tables.cpp bundle/hooks.cpp bundle/linking.cpp bundle/manifest.cpp bundle/plan.cpp
-  bundle/programs.cpp bundle/request.cpp bundle/settings_files.cpp bundle/shims.cpp bundle/texts.cpp
+  bundle/elf_tables.cpp bundle/hooks.cpp bundle/lifted.cpp bundle/linking.cpp bundle/manifest.cpp
+  bundle/plan.cpp bundle/programs.cpp bundle/request.cpp bundle/settings_files.cpp bundle/shims.cpp bundle/texts.cpp
   bundle/traces.cpp bundle/undo.cpp bundle/unlinking.cpp
   fetch/download.cpp fetch/fetch.cpp fetch/installer.cpp fetch/offer.cpp fetch/supervision.cpp
   fetch/workshop.cpp
-  lift/inventory.cpp lift/lift.cpp
+  lift/ahead.cpp lift/for_host.cpp lift/inventory.cpp lift/lift.cpp lift/lifting.cpp
+  lift/outlook.cpp
   run/launch.cpp run/run.cpp
   scan/archives.cpp scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp
   scan/gpu_code.cpp scan/hiding_places.cpp scan/libraries.cpp scan/listing.cpp scan/nvrtc.cpp

@@ -127,6 +127,8 @@ int fetch(const Invocation& invocation, const FetchOptions& options);
 int overview(const Invocation& invocation, const Imagined& imagined);
 int explain(const Invocation& invocation, const ExplainOptions& options);
 int run(const Invocation& invocation, const RunOptions& options);
+// For the JIT.
+int lift_for_host(const std::vector<std::string>& words);
 // For the hook on exec, which gives our own path as `self`.
 int plan_child(const Path& self, const std::vector<std::string>& command);
 

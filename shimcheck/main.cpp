@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "capability/lifting/sources.h"
 #include "capability/select/advice.h"
 #include "lift/lift.h"
 #include "shim/guard/children.h"
@@ -311,6 +312,8 @@ int main(int argc, char** argv) {
   try {
     if (argc > 2 && std::string_view(argv[1]) == cudnn_shim::kPlanChildCommand)
       return plan_child(argv[0], {argv + 2, argv + argc});
+    if (argc > 2 && std::string_view(argv[1]) == cudnn_shim::kLiftForHostCommand)
+      return lift_for_host({argv + 2, argv + argc});
     const int status = CommandLine(argc > 0 ? argv[0] : "shimcheck").run(argc, argv);
     if (!std::cout.flush())
       throw UsageError("cannot write the report; check the free space where it goes");

@@ -7,8 +7,9 @@
 #include "shimcheck/child.h"
 #include "shimcheck/compile_cache.h"
 #include "shimcheck/gpu_context.h"
+#include "shimcheck/lift/ahead.h"
 #include "shimcheck/report.h"
-#include "shimcheck/scan/survey.h"
+#include "shimcheck/scan/diagnosis.h"
 #include "shimcheck/terminal.h"
 #include "shimcheck/workers.h"
 
@@ -79,6 +80,9 @@ std::vector<std::optional<int>> compile(const std::vector<Job>& jobs, int gpu, i
 }
 
 void print_compiled(const Json& report) {
+  for (const Json& file : report["lifted"])
+    std::cout << text_of(file["path"]) << ": " << file["lifted"] << " of " << file["kernels"]
+              << " kernels lifted\n";
   for (const Json& file : report["files"]) {
     std::cout << text_of(file["path"]) << ": " << file["compiled"] << " of " << file["modules"]
               << " modules compiled"
@@ -116,6 +120,18 @@ bool note_results(const Survey& survey, const std::vector<Job>& jobs,
                      [](std::optional<int> result) { return result == driver_result::kSuccess; });
 }
 
+Json lift_all(const Survey& survey, const Machine& machine, const Environment& environment,
+              int workers) {
+  Json files = Json::array();
+  for (const auto& [binary, capability] : diagnose(survey, machine).lifted) {
+    const LiftedAhead result = lift_ahead(*binary, capability, environment, workers);
+    files.push_back({{"path", survey.shown(binary->path)},
+                     {"kernels", result.kernels},
+                     {"lifted", result.lifted}});
+  }
+  return files;
+}
+
 }  // namespace
 
 int warm(const Invocation& invocation, const WarmOptions& options) {
@@ -143,6 +159,7 @@ int warm(const Invocation& invocation, const WarmOptions& options) {
 
   Json report = start_report(machine);
   report["files"] = Json::array();
+  report["lifted"] = lift_all(survey, machine, environment, options.jobs);
   bool compiled_all = problem.empty();
   for (const auto& [gpu, list] : problem.empty() ? jobs : decltype(jobs)())
     compiled_all = note_results(survey, list, compile(list, gpu, options.jobs), report["files"]) &&
@@ -157,8 +174,10 @@ int warm(const Invocation& invocation, const WarmOptions& options) {
   report["next_step"] =
       !problem.empty() ? "Cure this first: " + problem
       : !compiled_all  ? "What did not compile here will fail in the program too, if it is used"
-      : jobs.empty()   ? "Nothing in it needs compiling for this GPU"
-                       : "The program's PTX is compiled, until the driver is next updated";
+      : !report["lifted"].empty()
+          ? "The program's kernels are lifted. The driver compiles each at its first use"
+      : jobs.empty() ? "Nothing in it needs compiling for this GPU"
+                     : "The program's PTX is compiled, until the driver is next updated";
   print_report(invocation, report, print_compiled);
   return works ? kWorks : kWillNotWork;
 }

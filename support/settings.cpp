@@ -12,6 +12,7 @@ namespace {
 
 using Path = std::filesystem::path;
 
+constexpr std::string_view kWordsForOn = "on 1 true yes y enable enabled";
 constexpr std::string_view kWordsForOff = "off 0 false no n none disable disabled";
 
 // Each choice has its spellings, and they are in the order of the enum.
@@ -63,7 +64,7 @@ bool parse_math(const std::string& value, const Path& /*base*/, Settings& settin
 }
 
 bool parse_fast(const std::string& value, const Path& /*base*/, Settings& settings) {
-  return parse_choice(value, {kWordsForOff, "on 1 true yes y enable enabled"}, settings.fast);
+  return parse_choice(value, {kWordsForOff, kWordsForOn}, settings.fast);
 }
 
 bool parse_kernels(const std::string& value, const Path& /*base*/, Settings& settings) {
@@ -74,6 +75,10 @@ bool parse_kernels(const std::string& value, const Path& /*base*/, Settings& set
 
 bool parse_jit(const std::string& value, const Path& /*base*/, Settings& settings) {
   return parse_choice(value, {"lazy", "eager"}, settings.compiles_eagerly);
+}
+
+bool parse_lift(const std::string& value, const Path& /*base*/, Settings& settings) {
+  return parse_choice(value, {kWordsForOff, kWordsForOn}, settings.lifts);
 }
 
 bool parse_unfit(const std::string& value, const Path& /*base*/, Settings& settings) {
@@ -140,6 +145,8 @@ std::vector<SettingInfo> make_table() {
       parse_kernels);
   add("scratch_mb", "the most GPU memory that FAST may take, such as 512M or 2G", parse_scratch);
   add("jit", "lazy to compile a program's own kernels at their first use, or eager", parse_jit);
+  add("lift", "on to lift a program's own kernels that have no code for the GPU, or off",
+      parse_lift);
   add("unfit", "stop to end a program that would use code which is unfit for the GPU, or allow",
       parse_unfit);
   add("report_version",

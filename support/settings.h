@@ -36,6 +36,7 @@ struct Settings {
   bool fast = false;
   KernelSetting kernels = KernelSetting::kTimed;
   bool compiles_eagerly = false;
+  bool lifts = true;
   bool allows_unfit = false;
   std::optional<std::size_t> scratch_bytes;
   std::optional<Version> report_version;

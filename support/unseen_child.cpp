@@ -35,6 +35,7 @@ struct Job {
   const char* const* variables;
   int seconds;
   int answer;
+  int input;
 };
 
 // Returns once the child has ended or called exec. Before glibc 2.25, the C library's own clone
@@ -56,7 +57,10 @@ void end_at_once() { system_call(SYS_kill, system_call(SYS_getpid), SIGKILL); }
 
 void become_helper(const Job* job) {
   system_call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+  // Its number may be any, if the host has closed its standard streams.
+  const long input = system_call(SYS_fcntl, job->input, F_DUPFD_CLOEXEC, kAnswerDescriptor + 1);
   system_call(SYS_dup2, job->answer, kAnswerDescriptor);
+  system_call(SYS_dup2, input, 0);
   system_call(SYS_fcntl, kAnswerDescriptor, F_SETFD, 0);
   const long nowhere = system_call(SYS_open, "/dev/null", O_WRONLY);
   system_call(SYS_dup2, nowhere, 1);
@@ -85,12 +89,13 @@ void watch_helper(const Job* job) {
 
 }  // namespace
 
-UnseenOutcome run_unseen(const char* const* words, const char* const* variables, int seconds) {
+UnseenOutcome run_unseen(const char* const* words, const char* const* variables, int seconds,
+                         int input) {
   // Nobody reads until the helper has ended, so it must fail and not wait if the pipe is full.
   int ends[2] = {-1, -1};
   if (system_call(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK) != 0) return {};
   system_call(SYS_fcntl, ends[1], F_SETPIPE_SZ, 512 << 10);
-  const Job job{words, variables, seconds, ends[1]};
+  const Job job{words, variables, seconds, ends[1], input};
   const Signals all = ~Signals{0};
   Signals usual = 0;
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &usual, sizeof(all));

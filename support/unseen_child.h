@@ -12,6 +12,8 @@ struct UnseenOutcome {
 };
 
 // Waits for its end, or that long. It neither allocates nor locks, so it may follow a vfork.
-UnseenOutcome run_unseen(const char* const* words, const char* const* variables, int seconds);
+// `input`, if given, becomes its standard input.
+UnseenOutcome run_unseen(const char* const* words, const char* const* variables, int seconds,
+                         int input = -1);
 
 }  // namespace cudnn_shim

@@ -28,6 +28,9 @@ struct Accessory {
   // process. The message ends in the remedy.
   std::optional<int> refusal;
   std::string_view remedy;
+
+  // It is not NVIDIA's, so where it cannot be redirected, its kernels count as the program's own.
+  bool can_be_lifted = false;
 };
 
 std::span<const Accessory> accessories();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "capability/lifting/sources.h"
 #include "capability/startup/static_copies.h"
 
 namespace cudnn_shim {
@@ -17,8 +18,5 @@ struct NamedModule {
 // For each of one file's modules, in their order. Where it is in doubt, a module is not.
 std::vector<bool> which_are_own(const std::vector<NamedModule>& modules,
                                 const std::vector<StaticCopy>& copies);
-
-// The machine code to lift for that GPU; null if there is none.
-const DeviceImage* source_to_lift(const std::vector<DeviceImage>& images, Version capability);
 
 }  // namespace cudnn_shim

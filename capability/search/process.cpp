@@ -24,13 +24,6 @@ Path file_of(const link_map& object) {
   return folder.data() / name.filename();
 }
 
-const link_map* object_containing(const void* address) {
-  Dl_info info{};
-  void* object = nullptr;
-  return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) != 0 ? static_cast<link_map*>(object)
-                                                                : nullptr;
-}
-
 // Calls back under the loader's lock, once, so that the list stays as it is.
 template <class Body>
 int with_steady_list(Body body) {
@@ -40,6 +33,13 @@ int with_steady_list(Body body) {
 }
 
 }  // namespace
+
+const link_map* object_containing(const void* address) {
+  Dl_info info{};
+  void* object = nullptr;
+  return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) != 0 ? static_cast<link_map*>(object)
+                                                                : nullptr;
+}
 
 Path Process::loaded_as(const std::string& soname) const {
   for (const Path& object : loaded) {

@@ -38,6 +38,8 @@ std::vector<LoadedObject> loaded_objects();
 // Whether a file of exactly that name is loaded. It is quick, and allocates nothing.
 bool is_loaded_now(std::string_view soname);
 
+// Null for code that was generated at run time.
+const link_map* object_containing(const void* address);
 // The absolute path of the loaded file that holds this address; empty for code that was generated
 // at run time.
 Path file_containing(const void* address);

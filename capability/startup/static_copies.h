@@ -33,6 +33,7 @@ struct StaticCopy {
 
   std::string_view name() const { return library != nullptr ? library->name : accessory->name; }
   std::string_view stem() const { return library != nullptr ? library->stem : accessory->stem; }
+  bool can_be_lifted() const { return accessory != nullptr && accessory->can_be_lifted; }
   std::string text() const;  // "cuDNN 7.6.5"
   // The shims that compute for it.
   std::vector<Generation> generations_needed() const;

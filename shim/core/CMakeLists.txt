@@ -1,14 +1,7 @@
 # Files share their state only if they come from the same sources and tools.
-file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS LIST_DIRECTORIES false
-  ${PROJECT_SOURCE_DIR}/capability/* ${PROJECT_SOURCE_DIR}/shim/* ${PROJECT_SOURCE_DIR}/support/*
-  ${PROJECT_SOURCE_DIR}/code/* ${PROJECT_SOURCE_DIR}/symbols/*)
-list(JOIN shared_sources "\n" lines)
-file(CONFIGURE OUTPUT shared_sources.txt CONTENT "${lines}\n")
-add_custom_command(OUTPUT build_id.cpp
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=build_id.cpp -DFILES=shared_sources.txt
-    "-DTOOLS=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${CUDNN_SHIM_SANITIZE}"
-    -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
-  DEPENDS ${shared_sources} VERBATIM)
+add_source_digest(build_id cudnn_shim_build_id
+  "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${CUDNN_SHIM_SANITIZE}"
+  capability shim support code symbols)
 
 # What every one of our files has. A hook must not get what it does not call, such as a constructor.
 add_library(front STATIC build_id.cpp front/entry.cpp front/find_core.cpp

@@ -106,8 +106,9 @@ void refuse(const JudgedCopies& copies, const CopyPlan& plan, const link_map& ob
              copies.is_shared() ? ". `shimcheck scan` says what would work; do that"
                                 : ". Use a build that links it dynamically");
   // An accessory lacks only kernels, and the launch of one stops the program.
-  if (machine().gpus.empty() || settings().allows_unfit || copy.library == nullptr)
-    return log::say_once(machine().gpus.empty() ? log::Level::kInfo : log::Level::kWarn, message);
+  const bool is_harmless = machine().gpus.empty() || (copy.can_be_lifted() && settings().lifts);
+  if (is_harmless || settings().allows_unfit || copy.library == nullptr)
+    return log::say_once(is_harmless ? log::Level::kInfo : log::Level::kWarn, message);
   if (has_run) end_unfit_process(message);
   std::vector<std::uintptr_t> gates;
   gates.reserve(copy.gates.size());

@@ -5,6 +5,8 @@
 #include "shim/core/front/hook_settings.h"
 #include "shim/core/front/last_words.h"
 #include "shim/jit/deferred_module.h"
+#include "shim/jit/lifted_mask.h"
+#include "shim/jit/lifted_module.h"
 #include "shim/jit/placeholders.h"
 #include "support/postponed_cancellation.h"
 
@@ -12,25 +14,6 @@ namespace cudnn_shim::jit {
 namespace {
 
 using preload::Hook;
-
-// The driver's handles are aligned pointers, so the lowest bit can mark ours.
-template <class Handle>
-Handle handle_of(const void* ours) {
-  return Handle{reinterpret_cast<std::uintptr_t>(ours) | 1U};
-}
-
-template <class T, class Handle>
-T* ours_behind(Handle handle) {
-  const auto bits = static_cast<std::uintptr_t>(handle);
-  auto* held = bits % alignof(T) == 1 ? reinterpret_cast<T*>(bits - 1) : nullptr;
-  // New runtimes pass on a function that they do not know, as if it were a kernel's handle.
-  if constexpr (std::is_same_v<T, HeldKernel>) {
-    if (held != nullptr && held->self != held) return nullptr;
-  }
-  return held;
-}
-
-enum class Purpose { kAsking, kLaunching };
 
 bool blames_the_code(int result) {
   using namespace driver_result;
@@ -48,6 +31,9 @@ bool blames_the_code(int result) {
     const bool is_needed = purpose == Purpose::kLaunching ||
                            std::string_view(kernel.name).find("11EmptyKernel") != std::string::npos;
     if (!is_needed || !blames_the_code(error.result) || !stops_dead_kernels()) throw;
+    if (const auto* refusal = dynamic_cast<const NotLifted*>(&error))
+      preload::end_unfit_process("the kernel ", readable(kernel.name), " in ", kernel.module.file(),
+                                 " has no code for this GPU, and ", refusal->reason);
     preload::end_unfit_process(
         "the kernel ", readable(kernel.name), " in ", kernel.module.file(),
         error.result == driver_result::kNoCodeForGpu
@@ -57,23 +43,15 @@ bool blames_the_code(int result) {
   }
 }
 
-template <Purpose>
-auto for_driver(auto other) {
-  return other;
-}
-
-template <Purpose Why>
-KernelHandle for_driver(KernelHandle handle) {
-  auto* kernel = ours_behind<HeldKernel>(handle);
-  if (kernel == nullptr) return handle;
-  void* function = kernel->function;
-  return KernelHandle{reinterpret_cast<std::uintptr_t>(
-      function != nullptr ? function : load_or_stop(*kernel, Why))};
+template <Purpose Why, class Argument>
+Argument translated(Argument argument) {
+  if constexpr (std::is_same_v<Argument, KernelHandle>) return for_driver(Why, argument);
+  return argument;
 }
 
 template <Purpose Why, class... Arguments>
 int with_kernel(Original<Arguments...> original, Arguments... arguments) {
-  return original(for_driver<Why>(arguments)...);
+  return original(translated<Why>(arguments)...);
 }
 
 template <class... Arguments>
@@ -85,62 +63,13 @@ template <class... Rest>
 constexpr auto kLaunchesGrid = kLaunches<KernelHandle, unsigned, unsigned, unsigned, unsigned,
                                          unsigned, unsigned, unsigned, Stream, void**, Rest...>;
 
-// Both a graph's node and one device's share of a launch are described so. A node is longer from
-// CUDA 12 on, but is then never copied: those runtimes hold none of our kernels that can load.
-struct Launch {
-  KernelHandle kernel;
-  std::array<std::uintptr_t, 6> rest;
-};
-
-template <class Call>
-int with_launches(const Launch* given, unsigned count, Call call) {
-  const auto is_ours = [](const Launch& each) { return ours_behind<HeldKernel>(each.kernel); };
-  if (given == nullptr || std::none_of(given, given + count, is_ours)) return call(given);
-  std::vector<Launch> launches(given, given + count);
-  for (Launch& each : launches) each.kernel = for_driver<Purpose::kLaunching>(each.kernel);
-  return call(launches.data());
-}
-
-template <class... Before>
-int with_node(Original<Before..., const Launch*> original, std::type_identity_t<Before>... before,
-              const Launch* node) {
-  return with_launches(node, 1, [&](const Launch* ready) { return original(before..., ready); });
-}
-
-template <class... Before>
-constexpr int (*kWithNode)(Original<Before..., const Launch*>, Before...,
-                           const Launch*) = with_node<Before...>;
-
-int launch_on_many(Original<const Launch*, unsigned, unsigned> original, const Launch* launches,
-                   unsigned count, unsigned flags) {
-  return with_launches(launches, count,
-                       [&](const Launch* ready) { return original(ready, count, flags); });
-}
-
-// The runtime looks the node's kernel up among the handles that it was given.
-int describe_node(Original<void*, Launch*> original, void* node, Launch* launch) {
-  check_driver(original(node, launch));
-  if (const HeldKernel* kernel =
-          DeferredModule::kernel_behind(reinterpret_cast<void*>(launch->kernel)))
-    launch->kernel = handle_of<KernelHandle>(kernel);
-  return driver_result::kSuccess;
-}
-
-// Of a module or of a library.
-int get_kernel(Original<KernelHandle*, ModuleHandle, const char*> original, KernelHandle* kernel,
-               ModuleHandle handle, const char* name) {
-  auto* module = ours_behind<HeldModule>(handle);
-  if (module == nullptr) {
-    const int result = original(kernel, handle, name);
-    if (result != driver_result::kNotFound) return result;
-    module = module_behind_placeholder([&](const char* mark) {
-      KernelHandle found{};
-      return original(&found, handle, mark) == driver_result::kSuccess;
-    });
-    if (module == nullptr) return result;
-  }
-  *kernel = handle_of<KernelHandle>(&module->kernel(name));
-  return driver_result::kSuccess;
+// The driver has not found a name, so the handle may be a placeholder's.
+template <auto Driver::*Find>
+HeldModule* held_behind(ModuleHandle handle) {
+  return module_behind_placeholder(reinterpret_cast<void*>(handle), [handle](const char* mark) {
+    void* found = nullptr;
+    return (bare_driver().*Find)(&found, reinterpret_cast<void*>(handle), mark) == 0;
+  });
 }
 
 int get_function_of_kernel(Original<KernelHandle*, KernelHandle> original, KernelHandle* function,
@@ -150,10 +79,15 @@ int get_function_of_kernel(Original<KernelHandle*, KernelHandle> original, Kerne
   return driver_result::kSuccess;
 }
 
+template <auto Driver::*Find>
 int get_variable(Original<void**, size_t*, ModuleHandle, const char*> original, void** address,
                  size_t* size, ModuleHandle handle, const char* name) {
   auto* module = ours_behind<HeldModule>(handle);
-  if (module == nullptr) return original(address, size, handle, name);
+  if (module == nullptr) {
+    const int result = original(address, size, handle, name);
+    if (result != driver_result::kNotFound || (module = held_behind<Find>(handle)) == nullptr)
+      return result;
+  }
   const PostponedCancellation postponed;
   const HeldModule::Memory memory = module->variable(name);
   store(address, memory.address);
@@ -161,61 +95,113 @@ int get_variable(Original<void**, size_t*, ModuleHandle, const char*> original, 
   return driver_result::kSuccess;
 }
 
-int get_reference(Original<void**, ModuleHandle, const char*> original, void** reference,
-                  ModuleHandle handle, const char* name) {
-  if (auto* module = ours_behind<HeldModule>(handle)) {
-    const PostponedCancellation postponed;
-    handle = ModuleHandle{reinterpret_cast<std::uintptr_t>(module->holder_of_reference(name))};
+int unload_library(Original<ModuleHandle> original, ModuleHandle handle) {
+  if (was_placeholder(reinterpret_cast<void*>(handle))) {
+    if (HeldModule* module = held_behind<&Driver::cuLibraryGetKernel>(handle))
+      module->unload(nullptr);
   }
-  return original(reference, handle, name);
+  return original(handle);
 }
 
-int unload(Original<ModuleHandle> original, ModuleHandle handle) {
-  const std::unique_ptr<HeldModule> module(ours_behind<HeldModule>(handle));
-  return module != nullptr ? driver_result::kSuccess : original(handle);
+int get_name(Original<const char**, KernelHandle> original, const char** name,
+             KernelHandle handle) {
+  const auto* kernel = ours_behind<HeldKernel>(handle);
+  if (kernel == nullptr) return original(name, handle);
+  store(name, kernel->name);
+  return driver_result::kSuccess;
+}
+
+int get_function_attribute(Original<int*, int, KernelHandle> original, int* value, int which,
+                           KernelHandle handle) {
+  check_driver(original(value, which, for_driver(Purpose::kAsking, handle)));
+  if (auto* kernel = ours_behind<HeldKernel>(handle))
+    *value = kernel->module.attribute(which).value_or(*value);
+  return driver_result::kSuccess;
+}
+
+// A library's kernel is asked about for a device. Ours is a function in one of its contexts.
+template <class Call>
+int on_device(int device, Call call) {
+  std::optional<InContext> in_context;
+  if (current_context() == nullptr || current_device() != device)
+    in_context.emplace(primary_context(device));
+  return call(loaded_driver());
+}
+
+void* function_of(KernelHandle handle) {
+  return reinterpret_cast<void*>(for_driver(Purpose::kAsking, handle));
+}
+
+int get_kernel_attribute(Original<int*, int, KernelHandle, int> original, int* value, int which,
+                         KernelHandle handle, int device) {
+  if (ours_behind<HeldKernel>(handle) == nullptr) return original(value, which, handle, device);
+  return on_device(device, [&](const Driver& driver) {
+    return get_function_attribute({reinterpret_cast<void*>(driver.cuFuncGetAttribute), nullptr},
+                                  value, which, handle);
+  });
+}
+
+int set_kernel_attribute(Original<int, int, KernelHandle, int> original, int which, int value,
+                         KernelHandle handle, int device) {
+  if (ours_behind<HeldKernel>(handle) == nullptr) return original(which, value, handle, device);
+  return on_device(device, [&](const Driver& driver) {
+    return driver.cuFuncSetAttribute(function_of(handle), which, value);
+  });
+}
+
+int set_kernel_cache(Original<KernelHandle, int, int> original, KernelHandle handle, int setting,
+                     int device) {
+  if (ours_behind<HeldKernel>(handle) == nullptr) return original(handle, setting, device);
+  return on_device(device, [&](const Driver& driver) {
+    return driver.cuFuncSetCacheConfig(function_of(handle), setting);
+  });
+}
+
+int get_kernel_parameter(Original<KernelHandle, size_t, size_t*, size_t*> original,
+                         KernelHandle handle, size_t index, size_t* offset, size_t* size) {
+  if (ours_behind<HeldKernel>(handle) == nullptr) return original(handle, index, offset, size);
+  return loaded_driver().cuFuncGetParamInfo(function_of(handle), index, offset, size);
 }
 
 int start_driver(Original<unsigned> original, unsigned flags) {
   check_driver(original(flags));
   place_holders_if_needed();
+  mask_linked_queries();
   return driver_result::kSuccess;
 }
 
 // All that the runtimes call with such an argument.
 constexpr preload::HookRow kDriverRows[] = {
     {"cuInit", Hook<start_driver>::around},
-    {"cuModuleUnload", Hook<unload>::around},
+    {"cuModuleUnload", Hook<unload_module>::around},
+    {"cuLibraryUnload", Hook<unload_library>::around},
     {"cuModuleGetFunction", Hook<get_kernel>::around},
     {"cuLibraryGetKernel", Hook<get_kernel>::around},
     {"cuKernelGetFunction", Hook<get_function_of_kernel>::around},
-    {"cuModuleGetGlobal", Hook<get_variable>::around},
+    {"cuModuleGetGlobal", Hook<get_variable_of_module>::around},
+    {"cuLibraryGetGlobal", Hook<get_variable<&Driver::cuLibraryGetKernel>>::around},
     {"cuModuleGetTexRef", Hook<get_reference>::around},
     {"cuModuleGetSurfRef", Hook<get_reference>::around},
 
     {"cuLaunchKernel", kLaunchesGrid<void**>},
     {"cuLaunchCooperativeKernel", kLaunchesGrid<>},
     {"cuLaunchKernelEx", kLaunches<const void*, KernelHandle, void**, void**>},
-    {"cuLaunchCooperativeKernelMultiDevice", Hook<launch_on_many>::around},
-    {"cuGraphAddKernelNode", Hook<kWithNode<void*, void*, const void*, size_t>>::around},
-    {"cuGraphKernelNodeSetParams", Hook<kWithNode<void*>>::around},
-    {"cuGraphExecKernelNodeSetParams", Hook<kWithNode<void*, void*>>::around},
-    {"cuGraphKernelNodeGetParams", Hook<describe_node>::around},
 
     {"cuFuncLoad", kAsks<KernelHandle>},
     {"cuFuncIsLoaded", kAsks<void*, KernelHandle>},
-    {"cuFuncGetName", kAsks<const char**, KernelHandle>},
-    {"cuKernelGetName", kAsks<const char**, KernelHandle>},
+    {"cuFuncGetName", Hook<get_name>::around},
+    {"cuKernelGetName", Hook<get_name>::around},
     {"cuFuncGetModule", kAsks<void**, KernelHandle>},
     {"cuKernelGetLibrary", kAsks<void**, KernelHandle>},
     {"cuFuncGetParamInfo", kAsks<KernelHandle, size_t, size_t*, size_t*>},
-    {"cuKernelGetParamInfo", kAsks<KernelHandle, size_t, size_t*, size_t*>},
-    {"cuFuncGetAttribute", kAsks<int*, int, KernelHandle>},
-    {"cuKernelGetAttribute", kAsks<int*, int, KernelHandle, int>},
+    {"cuKernelGetParamInfo", Hook<get_kernel_parameter>::around},
+    {"cuFuncGetAttribute", Hook<get_function_attribute>::around},
+    {"cuKernelGetAttribute", Hook<get_kernel_attribute>::around},
     {"cuFuncSetAttribute", kAsks<KernelHandle, int, int>},
-    {"cuKernelSetAttribute", kAsks<int, int, KernelHandle, int>},
+    {"cuKernelSetAttribute", Hook<set_kernel_attribute>::around},
     {"cuFuncSetCacheConfig", kAsks<KernelHandle, int>},
     {"cuFuncSetSharedMemConfig", kAsks<KernelHandle, int>},
-    {"cuKernelSetCacheConfig", kAsks<KernelHandle, int, int>},
+    {"cuKernelSetCacheConfig", Hook<set_kernel_cache>::around},
     {"cuOccupancyMaxActiveBlocksPerMultiprocessor", kAsks<int*, KernelHandle, int, size_t>},
     {"cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
      kAsks<int*, KernelHandle, int, size_t, unsigned>},
@@ -229,12 +215,17 @@ int hold_or(Load load, ModuleHandle* module, Code code) {
   if (code == nullptr || code->magic != fat_binary::kWrapperMagic) return load();
   std::optional<EmbeddedCode> ptx;
   if (defers_ptx()) ptx = EmbeddedCode::needing_compilation(code, current_capability());
-  if (!ptx) {
+  std::unique_ptr<HeldModule> held;
+  if (ptx) {
+    held = std::make_unique<DeferredModule>(std::move(*ptx));
+  } else {
     const int result = load();
-    if (result != driver_result::kNoCodeForGpu || !stops_dead_kernels()) return result;
+    if (result != driver_result::kNoCodeForGpu) return result;
+    if (lifts_kernels()) held = LiftedModule::of(code->module, true, code);
+    if (held == nullptr && !stops_dead_kernels()) return result;
+    if (held == nullptr) held = std::make_unique<HeldModule>(code);
   }
-  const HeldModule* held = ptx ? new DeferredModule(std::move(*ptx)) : new HeldModule(code);
-  *module = handle_of<ModuleHandle>(held);
+  *module = handle_of<ModuleHandle>(held.release());
   return driver_result::kSuccess;
 }
 
@@ -251,10 +242,67 @@ const Settings* settings_if_any() {
 
 std::span<const preload::HookRow> driver_rows() { return kDriverRows; }
 
+KernelHandle for_driver(Purpose purpose, KernelHandle handle) {
+  auto* kernel = ours_behind<HeldKernel>(handle);
+  if (kernel == nullptr) return handle;
+  void* function = kernel->function;
+  if (function == nullptr && kernel->in_contexts != nullptr)
+    function = kernel->function_in(current_context());
+  return KernelHandle{reinterpret_cast<std::uintptr_t>(
+      function != nullptr ? function : load_or_stop(*kernel, purpose))};
+}
+
+// Of a module or of a library.
+int get_kernel(Original<KernelHandle*, ModuleHandle, const char*> original, KernelHandle* kernel,
+               ModuleHandle handle, const char* name) {
+  auto* module = ours_behind<HeldModule>(handle);
+  if (module == nullptr) {
+    const int result = original(kernel, handle, name);
+    if (result != driver_result::kNotFound) return result;
+    module = module_behind_placeholder(reinterpret_cast<void*>(handle), [&](const char* mark) {
+      KernelHandle found{};
+      return original(&found, handle, mark) == driver_result::kSuccess;
+    });
+    if (module == nullptr) return result;
+  }
+  const auto ours = handle_of<KernelHandle>(&module->kernel(name));
+  *kernel = module->gives_real_handles ? for_driver(Purpose::kLaunching, ours) : ours;
+  return driver_result::kSuccess;
+}
+
+int get_variable_of_module(Original<void**, size_t*, ModuleHandle, const char*> original,
+                           void** address, size_t* size, ModuleHandle handle, const char* name) {
+  return get_variable<&Driver::cuModuleGetFunction>(original, address, size, handle, name);
+}
+
+int get_reference(Original<void**, ModuleHandle, const char*> original, void** reference,
+                  ModuleHandle handle, const char* name) {
+  auto* module = ours_behind<HeldModule>(handle);
+  if (module == nullptr) {
+    const int result = original(reference, handle, name);
+    if (result != driver_result::kNotFound ||
+        (module = held_behind<&Driver::cuModuleGetFunction>(handle)) == nullptr)
+      return result;
+  }
+  const PostponedCancellation postponed;
+  void* holder = module->holder_of_reference(name);
+  return original(reference, ModuleHandle{reinterpret_cast<std::uintptr_t>(holder)}, name);
+}
+
+int unload_module(Original<ModuleHandle> original, ModuleHandle handle) {
+  if (const std::unique_ptr<HeldModule> module{ours_behind<HeldModule>(handle)})
+    return driver_result::kSuccess;
+  if (was_placeholder(reinterpret_cast<void*>(handle)) && current_context() != nullptr) {
+    if (HeldModule* module = held_behind<&Driver::cuModuleGetFunction>(handle))
+      module->unload(current_context());
+  }
+  return original(handle);
+}
+
 int reveal_kernel(Original<KernelHandle*, const void*> original, KernelHandle* kernel,
                   const void* stub) {
   check_driver(original(kernel, stub));
-  *kernel = for_driver<Purpose::kAsking>(*kernel);
+  *kernel = for_driver(Purpose::kAsking, *kernel);
   return driver_result::kSuccess;
 }
 
@@ -272,6 +320,11 @@ int load_or_hold_unless_binding(Original<ModuleHandle*, Code, void*, void*, unsi
 bool defers_ptx() {
   const Settings* settings = settings_if_any();
   return settings != nullptr && !settings->compiles_eagerly;
+}
+
+bool lifts_kernels() {
+  const Settings* settings = settings_if_any();
+  return settings != nullptr && settings->lifts;
 }
 
 bool stops_dead_kernels() {

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "capability/gpu/module_loading.h"
 #include "support/fork_safe_lock.h"
 #include "support/log.h"
 #include "support/once.h"
@@ -20,19 +21,9 @@ constexpr size_t kMostTextKept = size_t{24} << 20U;
 // kernels read it, so a program that runs none of them need not compile any.
 constexpr std::string_view kNcclsTable = "ncclFuncs";
 
-// Under the ForkSafeLock.
-struct Shared {
-  std::deque<ProgramPointer> recent_programs;
-  std::unordered_map<void*, HeldKernel*> kernels_by_function;
-};
-
-Shared& shared() {
-  static constinit Once<Shared> all;
-  return all.get([] { return Shared(); });
-}
-
 void keep_for_a_while(const ProgramPointer& program) {
-  std::deque<ProgramPointer>& recent = shared().recent_programs;
+  static constinit Once<std::deque<ProgramPointer>> all;
+  std::deque<ProgramPointer>& recent = all.get([] { return std::deque<ProgramPointer>(); });
   const ForkSafeLock lock;
   recent.push_front(program);
   size_t kept = 1;
@@ -71,17 +62,10 @@ class DeferredModule::Use {
 };
 
 DeferredModule::DeferredModule(EmbeddedCode code)
-    : HeldModule(code.wrapper()), code_(std::move(code)), context_(current_context()) {
-  shared();  // so that the destructor allocates nothing
-}
+    : HeldModule(code.wrapper()), code_(std::move(code)), context_(current_context()) {}
 
 // The code itself may be gone, with the plug-in that held it.
-// NOLINTNEXTLINE(bugprone-exception-escape): what is shared was made in the constructor
 DeferredModule::~DeferredModule() {
-  {
-    const ForkSafeLock lock;
-    for (const auto& [name, kernel] : kernels_) shared().kernels_by_function.erase(kernel.function);
-  }
   for (void* module : modules_) loaded_driver().cuModuleUnload(module);
   for (const auto& [symbol, memory] : moved_) loaded_driver().cuMemFree_v2(memory);
 }
@@ -91,9 +75,7 @@ void* DeferredModule::load(HeldKernel& kernel) {
   void* function = nullptr;
   check_driver(loaded_driver().cuModuleGetFunction(
       &function, holder_of(use.program(), kernel.name, Kind::kKernel), kernel.name));
-  const ForkSafeLock lock;
-  shared().kernels_by_function[function] = &kernel;
-  return kernel.function = function;
+  return note_loaded(kernel, function);
 }
 
 DeferredModule::Memory DeferredModule::variable(const char* name) {
@@ -155,23 +137,17 @@ void* DeferredModule::loaded_piece(const ptx::Program& program, ptx::SymbolId wa
 void* DeferredModule::load_piece(const ptx::Program& program, const ptx::Piece& piece,
                                  const std::string& what) {
   void* module = load_and_keep(EmbeddedCode::Rewritten(code_, piece.objects).wrapper(), what);
-  for (const ptx::SymbolId variable : piece.moved) {
-    const void* memory = memory_of(program, variable);
-    Memory holder;
-    const int result = loaded_driver().cuModuleGetGlobal_v2(
-        &holder.address, &holder.size, module, ptx::Program::address_holder(variable).c_str());
-    // The linker drops what only dead code uses.
-    if (result == driver_result::kNotFound) continue;
-    check_driver(result);
-    fill_memory(holder.address, sizeof(memory),
-                {reinterpret_cast<const char*>(&memory), sizeof(memory)});
-  }
+  for (const ptx::SymbolId variable : piece.moved)
+    point_at(memory_of(program, variable), module, ptx::Program::address_holder(variable));
   return module;
 }
 
 void* DeferredModule::load_and_keep(const fat_binary::Wrapper* wrapper, const std::string& what) {
   modules_.reserve(modules_.size() + 1);
-  return modules_.emplace_back(load_module(wrapper, concat(what, " in ", file().filename())));
+  return modules_.emplace_back(
+      load_module(concat(what, " in ", file().filename()), [wrapper](void** module) {
+        return load_registered_code(loaded_driver(), module, *wrapper);
+      }));
 }
 
 void* DeferredModule::memory_of(const ptx::Program& program, ptx::SymbolId variable) {
@@ -196,13 +172,6 @@ void DeferredModule::fill_addresses(const ptx::Program& program, ptx::SymbolId p
                                                       program.name_of(variable).c_str()));
     copy_memory(memory_of(program, variable), original.address, contents->size);
   }
-}
-
-HeldKernel* DeferredModule::kernel_behind(void* function) {
-  const auto& kernels = shared().kernels_by_function;
-  const ForkSafeLock lock;
-  const auto found = kernels.find(function);
-  return found != kernels.end() ? found->second : nullptr;
 }
 
 }  // namespace cudnn_shim::jit

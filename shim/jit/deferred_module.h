@@ -23,9 +23,6 @@ class DeferredModule final : public HeldModule {
   Memory variable(const char* name) override;
   void* holder_of_reference(const char* name) override;
 
-  // Null unless the driver's function is that of a deferred kernel.
-  static HeldKernel* kernel_behind(void* function);
-
  private:
   class Use;
 

@@ -2,9 +2,7 @@
 
 #include <condition_variable>
 #include <csignal>
-#include <thread>
 
-#include "capability/gpu/module_loading.h"
 #include "support/log.h"
 
 namespace cudnn_shim::jit {
@@ -25,33 +23,28 @@ class OwnStream {
   Stream stream_ = nullptr;
 };
 
+}  // namespace
+
 // The thread takes none of the program's signals. Without one, the wait is only silent.
-std::jthread say_unless_stopped(const std::string& description) {
+std::jthread say_unless_stopped(std::string message) {
   sigset_t all;
   sigset_t usual;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &usual);
   std::jthread thread;
   try {
-    thread = std::jthread(
-        [message =
-             concat("compiling ", description,
-                    " for this GPU. Later runs will find it in the driver's cache. If it never "
-                    "ends, a running kernel is waiting for this one: set CUDNN_SHIM_JIT=eager")](
-            const std::stop_token& stop) {
-          std::mutex mutex;
-          std::unique_lock lock(mutex);
-          std::condition_variable_any().wait_for(lock, stop, kPatience, [] { return false; });
-          if (!stop.stop_requested()) log::say(log::Level::kWarn, message);
-        });
+    thread = std::jthread([message = std::move(message)](const std::stop_token& stop) {
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      std::condition_variable_any().wait_for(lock, stop, kPatience, [] { return false; });
+      if (!stop.stop_requested()) log::say(log::Level::kWarn, message);
+    });
   } catch (const std::exception&) {
     thread = {};
   }
   pthread_sigmask(SIG_SETMASK, &usual, nullptr);
   return thread;
 }
-
-}  // namespace
 
 void fill_memory(void* memory, size_t size, const std::string& first_bytes) {
   const OwnStream stream;
@@ -69,11 +62,23 @@ void copy_memory(void* to, const void* from, size_t size) {
   check_driver(loaded_driver().cuStreamSynchronize(stream.get()));
 }
 
-void* load_module(const fat_binary::Wrapper* wrapper, const std::string& description) {
+void point_at(const void* memory, void* module, const std::string& variable) {
+  void* holder = nullptr;
+  size_t size = 0;
+  const int result = loaded_driver().cuModuleGetGlobal_v2(&holder, &size, module, variable.c_str());
+  if (result == driver_result::kNotFound) return;
+  check_driver(result);
+  fill_memory(holder, sizeof(memory), {reinterpret_cast<const char*>(&memory), sizeof(memory)});
+}
+
+void* load_module(const std::string& description, const std::function<int(void**)>& load) {
   const auto start = std::chrono::steady_clock::now();
-  const std::jthread notice = say_unless_stopped(description);
+  const std::jthread notice = say_unless_stopped(
+      concat("compiling ", description,
+             " for this GPU. Later runs will find it in the driver's cache. If it never ends, a "
+             "running kernel is waiting for this one: set CUDNN_SHIM_JIT=eager"));
   void* module = nullptr;
-  check_driver(load_registered_code(loaded_driver(), &module, *wrapper));
+  check_driver(load(&module));
   log::say(log::Level::kDebug, "loaded ", description, " in ",
            (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1), " ms");
   return module;

@@ -1,9 +1,10 @@
 // The JIT's own use of the driver. Everything here throws DriverError.
 #pragma once
 
+#include <functional>
 #include <string>
+#include <thread>
 
-#include "code/fat_binary.h"
 #include "shim/gpu/driver.h"
 
 namespace cudnn_shim::jit {
@@ -12,7 +13,13 @@ namespace cudnn_shim::jit {
 void fill_memory(void* memory, size_t size, const std::string& first_bytes);
 void copy_memory(void* to, const void* from, size_t size);
 
-// Says what is being compiled if that takes long.
-void* load_module(const fat_binary::Wrapper* wrapper, const std::string& description);
+// Stores the address in that variable of the module, if it has one.
+void point_at(const void* memory, void* module, const std::string& variable);
+
+// Says what is being compiled if that takes long. `load` returns the driver's result.
+void* load_module(const std::string& description, const std::function<int(void**)>& load);
+
+// Says it after five seconds, unless the thread has been destroyed by then.
+std::jthread say_unless_stopped(std::string message);
 
 }  // namespace cudnn_shim::jit

@@ -5,8 +5,17 @@
 #include <memory>
 
 #include "capability/search/process.h"
+#include "support/fork_safe_lock.h"
+#include "support/once.h"
 
 namespace cudnn_shim::jit {
+namespace {
+
+// Under the ForkSafeLock.
+using KernelsByFunction = std::unordered_map<void*, HeldKernel*>;
+constinit Once<KernelsByFunction> kernels_by_function;
+
+}  // namespace
 
 std::string readable(const std::string& symbol) {
   const std::unique_ptr<char, decltype(&std::free)> plain(
@@ -14,6 +23,34 @@ std::string readable(const std::string& symbol) {
   const std::string name = plain != nullptr ? plain.get() : symbol;
   constexpr size_t kLongest = 160;
   return name.size() <= kLongest ? name : name.substr(0, kLongest) + "...";
+}
+
+HeldModule::HeldModule(const void* wrapper) : wrapper_(wrapper) {
+  kernels_by_function.get([] { return KernelsByFunction(); });
+}
+
+HeldModule::~HeldModule() {
+  const ForkSafeLock lock;
+  KernelsByFunction& known = *kernels_by_function.peek();
+  // Another kernel may have been loaded at that address by now.
+  for (const auto& [name, kernel] : kernels_) {
+    if (const auto found = known.find(kernel.function);
+        found != known.end() && found->second == &kernel)
+      known.erase(found);
+  }
+}
+
+void* HeldModule::note_loaded(HeldKernel& kernel, void* function) {
+  const ForkSafeLock lock;
+  (*kernels_by_function.peek())[function] = &kernel;
+  return kernel.function = function;
+}
+
+const HeldKernel* HeldModule::kernel_behind(void* function) {
+  const KernelsByFunction* known = kernels_by_function.peek();
+  const ForkSafeLock lock;
+  return known != nullptr && known->contains(function) ? known->at(function)->handed_out.load()
+                                                       : nullptr;
 }
 
 Path HeldModule::file() const { return file_containing(wrapper_); }

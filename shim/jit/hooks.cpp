@@ -10,6 +10,8 @@
 #include "shim/driver/interposer.h"
 #include "shim/guard/start_hook.h"
 #include "shim/jit/calls.h"
+#include "shim/jit/lifted_mask.h"
+#include "shim/jit/loaders.h"
 #include "shim/jit/placeholders.h"
 #include "shim/nvrtc/lowering.h"
 #include "support/log.h"
@@ -68,7 +70,7 @@ int get_table(Original<void* const**, const void*> original, void* const** table
     return driver_result::kSuccess;
   const Asker runtime = std::exchange(asker, {});
   if (!runtime.launches_through_us || runtime.must_get_the_drivers_table ||
-      !(defers_ptx() || stops_dead_kernels()))
+      !(defers_ptx() || lifts_kernels() || stops_dead_kernels()))
     return driver_result::kSuccess;
   static constinit Once<const std::vector<void*>> ours;
   const std::vector<void*>& copy = ours.get(
@@ -105,7 +107,10 @@ void* hook_for(const LookUp& look_up) {
     return Hook<load_or_hold>::around(reinterpret_cast<void*>(&load_at_once));
   }
   const bool is_sign = name == kSignOfNewRuntime || name == kSignOfRevealer;
+  if (void* mask = mask_for(look_up)) return mask;
   const preload::HookRow* row = preload::row_for(name, driver_rows());
+  if (row == nullptr) row = preload::row_for(name, graph_rows());
+  if (row == nullptr) row = preload::row_for(name, loader_rows());
   if (look_up.is_through_driver) {
     note_need_of_placeholders();
     return row != nullptr && look_up.original != nullptr ? row->around(look_up.original) : nullptr;
@@ -160,6 +165,8 @@ extern "C" void cudnn_shim_check_kernels(const char* path, const link_map* objec
     if (!serves_the_program(Path(path).filename().native())) return;
     jit::lead_to_interposer(*object);
     jit::place_holders_in_late_file(path, *object);
+    jit::note_file_for_mask(file_containing(object->l_ld));
+    jit::mask_linked_queries();
   } catch (const std::exception&) {
     // Nothing is changed in a file that we cannot read.
   }

@@ -6,9 +6,12 @@
 
 #include "capability/elf/elf_file.h"
 #include "capability/gpu/machine.h"
+#include "capability/lifting/sources.h"
 #include "capability/search/process.h"
 #include "code/embedded_code.h"
+#include "code/walker.h"
 #include "shim/jit/calls.h"
+#include "shim/jit/roaming_module.h"
 #include "support/fork_safe_lock.h"
 #include "support/once.h"
 #include "support/postponed_cancellation.h"
@@ -18,29 +21,37 @@
 namespace cudnn_shim::jit {
 namespace {
 
-// One for each file, so that the driver compiles few. They last as long as the process.
+// The modules of a file that cannot be lifted share one, so that the driver compiles fewer. They
+// last as long as the process.
 struct Placeholder {
-  Placeholder(const void* wrapper, const Placeholder* before)
+  Placeholder(std::unique_ptr<HeldModule> held, const Placeholder* before)
       : older(before),
         number(before != nullptr ? before->number + 1 : 0),
         mark(concat("cudnn_shim_placeholder_", number)),
         code(module_of_ptx(concat(".visible .entry ", mark, "() { ret; }\n"))),
-        dead(wrapper) {}
+        module(std::move(held)) {}
 
   const Placeholder* older;
   int number;
   std::string mark;
   std::string code;
-  mutable HeldModule dead;
+  std::unique_ptr<HeldModule> module;
+  mutable std::atomic<void*> last_handle{nullptr};
 };
 
 constinit std::atomic<const Placeholder*> newest_placeholder{nullptr};
 constinit std::atomic<bool> are_needed{false};
 constinit Once<const Machine> started_machine;
 
-const Placeholder& new_placeholder(const void* wrapper) {
+const Placeholder& new_placeholder(std::unique_ptr<HeldModule> module) {
   const ForkSafeLock lock;
-  return *(newest_placeholder = new Placeholder(wrapper, newest_placeholder));
+  return *(newest_placeholder = new Placeholder(std::move(module), newest_placeholder));
+}
+
+const Placeholder* first_placeholder(const std::function<bool(const Placeholder&)>& is_wanted) {
+  const Placeholder* each = newest_placeholder;
+  while (each != nullptr && !is_wanted(*each)) each = each->older;
+  return each;
 }
 
 // The pages stay writable. In an old program they may hold its code too.
@@ -59,13 +70,24 @@ void place_holders_in(const Path& path, const link_map& object, const Machine& m
   if (section == nullptr || !file.is_loaded_as(object)) return;
   const std::span wrappers(reinterpret_cast<fat_binary::Wrapper*>(object.l_addr + section->sh_addr),
                            section->sh_size / sizeof(fat_binary::Wrapper));
-  const Placeholder* placeholder = nullptr;
+  const Placeholder* shared = nullptr;
+  bool is_writable = false;
   for (fat_binary::Wrapper& wrapper : wrappers) {
     const auto is_dead = [&wrapper](const Gpu& gpu) { return is_dead_on(wrapper, gpu.capability); };
-    if (!std::all_of(machine.gpus.begin(), machine.gpus.end(), is_dead)) continue;
-    if (placeholder == nullptr && !make_writable(wrappers, *section)) return;
-    if (placeholder == nullptr) placeholder = &new_placeholder(&wrapper);
-    wrapper = {.module = placeholder->code.data()};
+    if (!std::ranges::all_of(machine.gpus, is_dead)) continue;
+    const bool is_lifted =
+        lifts_kernels() && std::ranges::any_of(machine.gpus, [&](const Gpu& gpu) {
+          return source_to_lift(module_at(wrapper.module)->images, gpu.capability) != nullptr;
+        });
+    if (!is_lifted && !stops_dead_kernels()) continue;
+    if (!is_writable && !make_writable(wrappers, *section)) return;
+    is_writable = true;
+    if (!is_lifted && shared == nullptr)
+      shared = &new_placeholder(std::make_unique<HeldModule>(&wrapper));
+    const Placeholder& placeholder =
+        is_lifted ? new_placeholder(std::make_unique<RoamingModule>(&wrapper, wrapper.module))
+                  : *shared;
+    wrapper = {.module = placeholder.code.data()};
   }
 }
 
@@ -74,7 +96,9 @@ void place_holders_in(const Path& path, const link_map& object, const Machine& m
 void note_need_of_placeholders() { are_needed = true; }
 
 void place_holders_if_needed() {
-  if (!are_needed || started_machine.peek() != nullptr || !stops_dead_kernels()) return;
+  if (!are_needed || started_machine.peek() != nullptr ||
+      !(lifts_kernels() || stops_dead_kernels()))
+    return;
   const PostponedCancellation postponed;
   const Machine& machine = started_machine.get(probe_machine);
   for (const auto& [file, object] : loaded_objects()) {
@@ -90,11 +114,23 @@ void place_holders_in_late_file(const Path& file, const link_map& object) {
   if (const Machine* machine = started_machine.peek()) place_holders_in(file, object, *machine);
 }
 
-HeldModule* module_behind_placeholder(const std::function<bool(const char*)>& has_kernel) {
-  for (const Placeholder* each = newest_placeholder; each != nullptr; each = each->older) {
-    if (has_kernel(each->mark.c_str())) return &each->dead;
-  }
-  return nullptr;
+// A handle may have been used again for another module, so the driver is always asked.
+HeldModule* module_behind_placeholder(void* handle,
+                                      const std::function<bool(const char*)>& has_kernel) {
+  const Placeholder* found = first_placeholder([&](const Placeholder& each) {
+    return each.last_handle == handle && has_kernel(each.mark.c_str());
+  });
+  if (found == nullptr)
+    found =
+        first_placeholder([&](const Placeholder& each) { return has_kernel(each.mark.c_str()); });
+  if (found == nullptr) return nullptr;
+  found->last_handle = handle;
+  return found->module.get();
+}
+
+bool was_placeholder(void* handle) {
+  return first_placeholder(
+             [handle](const Placeholder& each) { return each.last_handle == handle; }) != nullptr;
 }
 
 }  // namespace cudnn_shim::jit

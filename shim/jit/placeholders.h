@@ -20,6 +20,9 @@ void place_holders_if_needed();
 void place_holders_in_late_file(const Path& file, const link_map& object);
 
 // `has_kernel` asks a loaded module about a name. Null if that is no placeholder.
-HeldModule* module_behind_placeholder(const std::function<bool(const char*)>& has_kernel);
+HeldModule* module_behind_placeholder(void* handle,
+                                      const std::function<bool(const char*)>& has_kernel);
+// Whether that has been found of this handle. It asks nothing of the driver.
+bool was_placeholder(void* handle);
 
 }  // namespace cudnn_shim::jit

@@ -1,5 +1,4 @@
-#include "shim/mask/mask.h"
-
+// Decides which compute capability a piece of code is shown, where the user asks for a mask.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -9,9 +8,9 @@
 #include "capability/elf/elf_file.h"
 #include "capability/gpu/masking.h"
 #include "capability/search/process.h"
-#include "capability/search/python_package.h"
 #include "shim/core/front/hook_settings.h"
 #include "shim/guard/start_hook.h"
+#include "shim/mask/queries.h"
 #include "support/postponed_cancellation.h"
 #include "symbols/catalogue.h"
 
@@ -38,22 +37,6 @@ std::optional<Version> lowest_mask_for(const Path& file, Version truth) {
   } catch (const BadFile&) {
     return std::nullopt;  // generated code has no file, and no kernels of its own
   }
-}
-
-bool links_into(const Path& file, const Path& package, const Process& process) {
-  const std::vector<std::string> needed = linkage_or_nothing(file).needed;
-  return std::any_of(needed.begin(), needed.end(), [&](const std::string& soname) {
-    return package_around(process.loaded_as(soname)) == package;
-  });
-}
-
-// One file often asks for the capability, and another launches the kernels. Only separate Python
-// packages, such as two frameworks, are known to keep what they learn to themselves.
-bool may_share_answers(const Path& a, const Path& b, const Process& process) {
-  const Path of_a = package_around(a);
-  const Path of_b = package_around(b);
-  return of_a.empty() || of_b.empty() || of_a == of_b || links_into(a, of_b, process) ||
-         links_into(b, of_a, process);
 }
 
 std::string danger_in(const Path& file, Version lowest, Version wanted) {
@@ -106,10 +89,6 @@ void stop_if_misled(const Path& file) {
 }
 
 }  // namespace
-
-bool must_see_truth(const Path& caller) {
-  return is_nvidia_library(caller.filename().string()) || is_shim(caller);
-}
 
 Version capability_shown_to(const void* return_address, Version truth) {
   Dl_info info{};

@@ -9,6 +9,7 @@
 
 #include "capability/gpu/gpu_traits.h"
 #include "shim/driver/definitions.h"
+#include "shim/jit/lifted_mask.h"
 #include "shim/nvrtc/scheduling.h"
 #include "support/fork_safe_lock.h"
 #include "support/once.h"
@@ -147,9 +148,13 @@ int compile(Compiler compiler, Program program, int count, const char* const* gi
   if (requests.empty()) return compiler(program, count, given);
   const Request& request = requests.back();
   const int newest = newest_known_up_to(request.architecture, compiler);
-  if (newest == 0 || newest == request.architecture) return compiler(program, count, given);
+  const bool is_known = newest == 0 || newest == request.architecture;
+  // A program that is shown the capability of its lifted kernels asks for code that cannot run.
+  if (is_known && !(request.wants_machine_code && jit::was_shown({newest / 10, newest % 10})))
+    return compiler(program, count, given);
   Substituted::set(program, request.wants_machine_code);
-  return compile_lowered(newest, compiler, program, options);
+  return is_known ? compile_for(newest, compiler, program, options)
+                  : compile_lowered(newest, compiler, program, options);
 }
 
 // The driver's loaders take PTX wherever they take machine code.

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <iostream>
 
+#include "capability/lifting/lifted_code.h"
+#include "capability/lifting/sources.h"
 #include "shimcheck/bundle/plan.h"
 #include "shimcheck/bundle/settings_files.h"
 #include "shimcheck/bundle/traces.h"
@@ -91,6 +93,11 @@ class Bundler {
       const BundlePlan lacking = plan_bundle(root, request, {.is_in_place = true}, machine);
       if (has_flags && is_current(folder_, *earlier, lacking.manifest))
         return judged(machine, "The folder is bundled already, so nothing was changed");
+      if (const Path pack = Path(kBundleFolder) / kLiftedPack;
+          earlier->has(pack) && (machine.gpus.empty() || find_decoder(request.environment).empty()))
+        throw UsageError(
+            "the bundle carries lifted kernels, which renewing it makes anew. That needs "
+            "`shimcheck fetch --decoder`, and a GPU or --gpu. Nothing was changed");
       if (!options_.dry_run) check_access_for_renewal(*earlier, lacking);
     }
     if (options_.dry_run)

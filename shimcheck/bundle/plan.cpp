@@ -41,6 +41,7 @@ BundlePlan plan_bundle(const Path& root, const Request& request, const Remains& 
   const Planning planning{request, remains, machine, survey, diagnosis, draft};
   const Wiring wiring = place_shims(planning);
   link_hooks(planning, wiring);
+  plan_lifted_kernels(planning);
   plan_backends(planning, wiring.served);
   put_settings_files(draft, request);
   return draft.finish();

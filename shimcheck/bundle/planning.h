@@ -30,6 +30,7 @@ struct Wiring {
 Wiring place_shims(const Planning& planning);
 // Adds the hooks to what is wired, and makes the files link all of it.
 void link_hooks(const Planning& planning, Wiring wiring);
+void plan_lifted_kernels(const Planning& planning);
 // Copies them in if that is asked for, or else says which the application may not find.
 void plan_backends(const Planning& planning, std::set<Generation> served);
 

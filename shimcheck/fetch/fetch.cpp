@@ -63,7 +63,7 @@ class Fetcher {
 
  private:
   std::vector<Want> find_wants() {
-    if (options_.decoder) return {{{}, kDecoder, {{kDecoderOnPypi}, {kDecoderOnCondaForge}, {}}}};
+    if (options_.decoder) return {decoder_to_fetch()};
     if (survey_ == nullptr) {
       const Advice advice = what_to_install(machine_, options_.generation);
       if (!advice.can_install()) obstacle_ = advice.text;

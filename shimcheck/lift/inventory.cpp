@@ -6,8 +6,8 @@
 
 #include "code/cubin.h"
 #include "code/fat_binary.h"
-#include "code/payload.h"
 #include "code/walker.h"
+#include "lift/listing.h"
 #include "shimcheck/commands.h"
 #include "shimcheck/scan/survey.h"
 #include "shimcheck/terminal.h"
@@ -25,9 +25,32 @@ std::vector<std::string> kernels_in(const Cubin& cubin) {
 }
 
 // Packages from NVIDIA hold more libraries than the catalogue knows.
+bool is_from_nvidia(const Path& path, const std::string& soname) {
+  return is_nvidia_library(path.filename().native()) || is_nvidia_library(soname) ||
+         soname.starts_with("libnv") ||
+         path.string().find("-packages/nvidia/") != std::string::npos;
+}
+
 bool is_from_nvidia(const Binary& binary) {
-  return binary.is_nvidias || binary.linkage.soname.starts_with("libnv") ||
-         binary.path.string().find("-packages/nvidia/") != std::string::npos;
+  return binary.is_nvidias || is_from_nvidia(binary.path, binary.linkage.soname);
+}
+
+// The source to lift, or else any image that tells the kernels. Nothing if it has only PTX.
+std::optional<OwnModule> machine_code_in(const Path& path, const Module& module,
+                                         Version capability) {
+  const DeviceImage* source = source_to_lift(module.images, capability);
+  const auto any =
+      std::ranges::find(module.images, DeviceImage::Kind::kMachineCode, &DeviceImage::kind);
+  if (any == module.images.end()) return std::nullopt;
+  const std::uint64_t start =
+      module.image_offsets[(source != nullptr ? source : &*any) - module.images.data()];
+  const auto header = BinaryFile(path).read<fat_binary::ImageHeader>(start);
+  return OwnModule{.file = path,
+                   .shown = path,
+                   .offset = start,
+                   .bytes = header.header_size + header.payload_size,
+                   .is_needed = module.fate_on(capability) == Fate::kDead,
+                   .has_source = source != nullptr};
 }
 
 class InventoryTaker {
@@ -49,7 +72,17 @@ class InventoryTaker {
     return std::move(inventory_);
   }
 
+  Inventory take(const Binary& binary) {
+    add_binary(binary, binary.path);
+    return std::move(inventory_);
+  }
+
  private:
+  void add_binary(const Binary& binary, const std::string& shown) {
+    file_ = shown;
+    if (!is_from_nvidia(binary)) add_modules(binary.path, binary.modules, binary.copies);
+  }
+
   // Returns whether the file is a cubin or a fat binary.
   bool add_gpu_code(const Path& path) {
     const BinaryFile file(path);
@@ -66,8 +99,8 @@ class InventoryTaker {
     if (file.read_bytes(0, SELFMAG) != ELFMAG ||
         file.read<std::uint16_t>(offsetof(Elf64_Ehdr, e_machine)) != kCubinMachine)
       return false;
-    OwnModule module{.file = path, .shown = path, .bytes = file.size(), .is_cubin = true};
-    const std::string bytes = module.cubin();
+    OwnModule module{.file = path, .shown = path, .bytes = file.size()};
+    const std::string bytes = module.image();
     const Cubin cubin(bytes);
     const std::vector<DeviceImage> images{
         {.architecture = {cubin.architecture() / 10, cubin.architecture() % 10}}};
@@ -85,10 +118,8 @@ class InventoryTaker {
       throw UsageError(concat(
           file_, " is one of NVIDIA's libraries, which are never lifted; see shimcheck scan"));
     for (const Binary* binary :
-         named != nullptr && !named->modules.empty() ? std::vector{named} : survey.in_use()) {
-      file_ = survey.shown(binary->path);
-      if (!is_from_nvidia(*binary)) add_modules(binary->path, binary->modules, binary->copies);
-    }
+         named != nullptr && !named->modules.empty() ? std::vector{named} : survey.in_use())
+      add_binary(*binary, survey.shown(binary->path));
   }
 
   void add_modules(const Path& path, const std::vector<Module>& modules,
@@ -98,23 +129,12 @@ class InventoryTaker {
     for (const Module& module : modules) {
       progress_.show(
           concat("Reading ", file_, ": ", found.size(), " of ", modules.size(), " modules"));
-      const DeviceImage* source = source_to_lift(module.images, capability_);
-      const auto any =
-          std::ranges::find(module.images, DeviceImage::Kind::kMachineCode, &DeviceImage::kind);
-      if (any == module.images.end()) continue;
-      const std::uint64_t start =
-          module.image_offsets[(source != nullptr ? source : &*any) - module.images.data()];
-      const auto header = BinaryFile(path).read<fat_binary::ImageHeader>(start);
-      OwnModule own{.file = path,
-                    .shown = file_,
-                    .offset = start,
-                    .bytes = header.header_size + header.payload_size,
-                    .is_needed = module.fate_on(capability_) == Fate::kDead,
-                    .has_source = source != nullptr};
-      const std::string bytes = own.cubin();
-      own.kernels = kernels_in(Cubin(bytes));
-      named.push_back({module.images, own.kernels});
-      found.push_back(std::move(own));
+      std::optional<OwnModule> own = machine_code_in(path, module, capability_);
+      if (!own) continue;
+      own->shown = file_;
+      own->kernels = kernels_in(Cubin(cubin_of_image(own->image())));
+      named.push_back({module.images, own->kernels});
+      found.push_back(std::move(*own));
     }
     keep_own(std::move(found), named, copies);
   }
@@ -138,16 +158,35 @@ class InventoryTaker {
 
 }  // namespace
 
-std::string OwnModule::cubin() const {
+std::string OwnModule::image() const {
   if (bytes > BinaryFile::kLargestRead)
     throw BadFile("has a module that is larger than the limit of 256 MiB");
-  std::string image = BinaryFile(file).read_bytes(offset, bytes);
-  if (is_cubin) return image;
-  std::optional<std::string> payload =
-      fat_binary::payload_of(image.data(), BinaryFile::kLargestRead);
-  if (!payload)
-    throw BadFile("has a module that is damaged, or unpacks to more than the limit of 256 MiB");
-  return std::move(*payload);
+  return BinaryFile(file).read_bytes(offset, bytes);
+}
+
+std::string list_of_own_modules(const Path& path) {
+  const ElfFile file(path);
+  if (is_from_nvidia(path, file.linkage().soname)) return {};
+  const std::vector<StaticCopy> copies = find_static_copies(file);
+  std::vector<NamedModule> named;
+  std::vector<std::uint64_t> offsets;
+  for (const Module& module : read_modules(file)) {
+    const std::optional<OwnModule> found =
+        machine_code_in(path, module, {lift::kNewestSource / 10});
+    if (!found) continue;
+    named.push_back({module.images, kernels_in(Cubin(cubin_of_image(found->image())))});
+    offsets.push_back(module.offset - file.section(".nv_fatbin")->sh_offset);
+  }
+  std::string list;
+  for (std::size_t i = 0; const bool is_own : which_are_own(named, copies)) {
+    if (is_own) list += concat(offsets[i], " ");
+    ++i;
+  }
+  return list;
+}
+
+Inventory inventory_of(const Binary& binary, Version capability) {
+  return InventoryTaker(capability).take(binary);
 }
 
 Inventory take_inventory(const std::string& path, const Environment& environment,

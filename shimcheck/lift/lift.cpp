@@ -10,6 +10,7 @@
 
 #include "capability/lifting/decoder.h"
 #include "shimcheck/lift/inventory.h"
+#include "shimcheck/lift/lifting.h"
 #include "shimcheck/report.h"
 #include "shimcheck/terminal.h"
 #include "shimcheck/workers.h"
@@ -23,12 +24,6 @@ struct LiftJob {
   std::vector<std::size_t> kernels;
 };
 
-struct Lifted {
-  std::string ptx{};
-  std::string reason{};  // empty unless it was refused
-  std::string place{};
-};
-
 std::string readable_name(const std::string& name) {
   const std::unique_ptr<char, void (*)(void*)> text(
       name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr)
@@ -37,40 +32,23 @@ std::string readable_name(const std::string& name) {
   return text != nullptr ? text.get() : name;
 }
 
-// What the body returns, or else why it gave up.
-Lifted attempt(const std::function<std::string()>& body) {
-  try {
-    return {.ptx = body()};
-  } catch (const lift::Refusal& refusal) {
-    return {.reason = refusal.what(), .place = refusal.place};
-  } catch (const BadCubin& problem) {
-    return {.reason = concat("its module ", problem.what())};
-  }
-}
-
-void lift_each(const LiftJob& job, const Path& decoder, const std::string& last_pass,
-               const std::function<void(std::size_t kernel, const Lifted&)>& take) {
-  const std::string cubin = job.module->cubin();
+void lift_job(const LiftJob& job, const Path& decoder, const std::string& last_pass,
+              const std::function<void(std::size_t kernel, const Lifted&)>& take) {
+  const std::string cubin = cubin_of_image(job.module->image());
   std::optional<lift::SourceModule> module;
-  std::optional<lift::Listing> listing;
   const Lifted whole = attempt([&] {
     lift::require(job.module->has_source,
                   "a lack of machine code from sm_70 to sm_90, and no newer than the GPU");
     module.emplace(cubin);
-    listing.emplace(module->cubin().architecture());
-    module->variables();
-    std::vector<std::uint32_t> symbols;
-    symbols.reserve(job.kernels.size());
-    for (const std::size_t kernel : job.kernels) symbols.push_back(module->kernels().at(kernel));
-    module->add_code_to(*listing, symbols);
-    decode(decoder, *listing);
     return "";
   });
-  for (const std::size_t kernel : job.kernels) {
-    take(kernel, !whole.reason.empty() ? whole : attempt([&] {
-           return lift::lift_kernel(*module, module->kernels()[kernel], *listing, last_pass);
-         }));
-  }
+  std::vector<std::uint32_t> symbols;
+  for (const std::size_t kernel : job.kernels)
+    module ? symbols.push_back(module->kernels().at(kernel)) : take(kernel, whole);
+  if (!module) return;
+  auto next = job.kernels.begin();
+  lift_each(*module, symbols, decoder, last_pass,
+            [&](std::uint32_t /*symbol*/, const Lifted& lifted) { take(*next++, lifted); });
 }
 
 // The symbol itself, or else the only kernel whose name in the source holds the text.
@@ -98,8 +76,8 @@ LiftJob kernel_named(const Inventory& inventory, const std::string& text) {
 int print_kernel(const Invocation& invocation, const LiftJob& job, const Path& decoder,
                  const std::string& last_pass, Json report) {
   Lifted result;
-  lift_each(job, decoder, last_pass,
-            [&result](std::size_t /*kernel*/, const Lifted& lifted) { result = lifted; });
+  lift_job(job, decoder, last_pass,
+           [&result](std::size_t /*kernel*/, const Lifted& lifted) { result = lifted; });
   const bool is_lifted = result.reason.empty();
   report.update({{"kernel", job.module->kernels[job.kernels[0]]},
                  {"tried", 1},
@@ -153,7 +131,7 @@ std::vector<std::optional<std::string>> refusals_in(const std::vector<LiftJob>& 
   const int workers = options.jobs > 0 ? options.jobs : available_cores();
   return in_workers(jobs.size(), workers, "Lifted", [&](std::size_t index) {
     Json refused = Json::array();
-    lift_each(jobs[index], decoder, "", [&](std::size_t kernel, const Lifted& lifted) {
+    lift_job(jobs[index], decoder, "", [&](std::size_t kernel, const Lifted& lifted) {
       // A kernel's name may be too long for a file's.
       const Path file = Path(options.folder) / concat(index, "-", kernel, ".ptx");
       if (!lifted.reason.empty()) {
@@ -225,7 +203,6 @@ void print_lifted(const Json& report) {
   if (report["modules_of_nvidia"] != 0)
     std::cout << "\nModules left alone, since they may be NVIDIA's: " << report["modules_of_nvidia"]
               << "\n";
-  std::cout << "\nThis is a report only: `shimcheck run` does not use lifted kernels.\n";
 }
 
 }  // namespace

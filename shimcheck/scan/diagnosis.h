@@ -31,6 +31,8 @@ struct Want {
   Advice advice;
 };
 
+Want decoder_to_fetch();
+
 struct Diagnosis {
   Plan plan;
   std::vector<Finding> findings;
@@ -50,6 +52,8 @@ struct Diagnosis {
   bool needs_warming = false;
   bool has_old_nvrtc = false;
   bool has_dead_kernels = false;
+  // The files whose kernels are lifted, and the GPUs for which they are.
+  std::vector<std::pair<const Binary*, Version>> lifted;
 
   Finding::Severity worst() const;
   void add(std::string layer, Finding::Severity severity, Path file, std::string message) {

@@ -17,8 +17,7 @@ struct Framework {
   const char* name;
   std::string_view file_start;
   std::span<const Build> builds;  // newest GPUs first
-  const char* aside;
-  const char* for_dropped_gpus;  // those from Maxwell to Volta
+  const char* for_dropped_gpus;   // those from Maxwell to Volta
 };
 
 // docs/static.md gives the evidence for each row.
@@ -30,8 +29,7 @@ constexpr Build kPyTorch[] = {
 };
 
 constexpr Framework kFrameworks[] = {
-    {"PyTorch", "libtorch", kPyTorch, ". Releases up to 1.5.1 run through the shim",
-     "its build for CUDA 12.6 (such as 2.8.0+cu126)"},
+    {"PyTorch", "libtorch", kPyTorch, "its build for CUDA 12.6 (such as 2.8.0+cu126)"},
 };
 
 }  // namespace
@@ -41,7 +39,7 @@ std::string opened_beside(const std::string& soname) {
   return soname.starts_with("libgpuarray.") ? "libcudnn.so" : "";
 }
 
-std::string build_to_use(const std::string& soname, Version capability) {
+std::string newer_build_of(const std::string& soname, Version capability) {
   for (const Framework& framework : kFrameworks) {
     if (soname.starts_with(framework.file_start) && capability >= Version{5} &&
         capability < Version{7, 5})
@@ -49,11 +47,10 @@ std::string build_to_use(const std::string& soname, Version capability) {
     for (const Build& build : framework.builds) {
       if (!soname.starts_with(framework.file_start) || capability < build.capability) continue;
       if (build.name == nullptr) break;
-      return concat("the oldest ", framework.name, " with code for this GPU is ", build.name,
-                    framework.aside);
+      return concat("the oldest ", framework.name, " with code for this GPU is ", build.name);
     }
   }
-  return "it must be rebuilt for this GPU";
+  return {};
 }
 
 }  // namespace cudnn_shim::shimcheck

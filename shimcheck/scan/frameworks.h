@@ -7,8 +7,8 @@
 
 namespace cudnn_shim::shimcheck {
 
-// The remedy for a file whose kernels cannot run, as a clause.
-std::string build_to_use(const std::string& soname, Version capability);
+// A clause that names a build of this file with code for the GPU. Empty if none is known.
+std::string newer_build_of(const std::string& soname, Version capability);
 
 // What a framework's Python code opens, or compiles against, beside this file. Empty for most.
 std::string opened_beside(const std::string& soname);

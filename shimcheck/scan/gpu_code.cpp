@@ -1,5 +1,10 @@
 #include <algorithm>
 
+#include "capability/lifting/lifted_code.h"
+#include "capability/lifting/sources.h"
+#include "shimcheck/bundle/traces.h"
+#include "shimcheck/lift/inventory.h"
+#include "shimcheck/lift/outlook.h"
 #include "shimcheck/scan/examination.h"
 #include "shimcheck/scan/frameworks.h"
 #include "shimcheck/scan/optional.h"
@@ -29,6 +34,19 @@ std::span<const Module> own_modules(const Binary& binary) {
   constexpr std::size_t kSurelyOwn = 16;
   const std::span<const Module> all = binary.modules;
   return binary.copies.empty() ? all : all.first(std::min(all.size(), kSurelyOwn));
+}
+
+// A pack has an entry for the references of each module that was lifted into it.
+bool has_bundled_kernels(const Binary& binary, Version capability) {
+  if (!has_bundled_hook(binary, kJitLibrary)) return false;
+  const Path pack = bundle_around(binary.path) / kBundleFolder / kLiftedPack;
+  if (!std::filesystem::exists(pack)) return false;
+  for (const OwnModule& module : inventory_of(binary, capability).modules) {
+    if (module.is_needed && module.has_source)
+      return read_from_pack(pack, {group_of_image(module.image()), kKernelsWithReferences})
+          .has_value();
+  }
+  return false;
 }
 
 class KernelExaminer {
@@ -107,15 +125,50 @@ class KernelExaminer {
                      "that can run on ", gpu_, " (it has ", architectures_in(dead), ")")
             : concat(own.dead, " of the ", own.all(), " modules in ", file, " cannot run on ", gpu_,
                      " (they have ", architectures_in(dead), ")");
+    const LiftOutlook outlook =
+        exam_.settings.lifts ? outlook_for(binary, capability_, decoder_) : LiftOutlook();
+    if (outlook.lifted > 0) return note_lifting(binary, lack, outlook, weight);
     const bool is_fatal = is_whole && weight == Severity::kCannotHelp;
+    const std::string build = newer_build_of(binary.linkage.soname, capability_);
+    const std::string obstacle = !exam_.settings.lifts ? ", and CUDNN_SHIM_LIFT is off"
+                                 : outlook.reason.empty()
+                                     ? ""
+                                     : ", and is not lifted for " + outlook.reason;
     exam_.result.add("kernels", is_whole ? weight : std::min(weight, Severity::kInPart),
                      binary.path,
-                     lack + (is_fatal ? ". No shim can replace its kernels: " +
-                                            build_to_use(binary.linkage.soname, capability_)
-                                      : ", so whatever calls that code will fail"));
+                     lack + obstacle +
+                         (is_fatal ? ". No shim can replace its kernels: " +
+                                         (build.empty() ? "it must be rebuilt for this GPU" : build)
+                                   : ", so whatever calls that code will fail"));
+  }
+
+  void note_lifting(const Binary& binary, const std::string& lack, const LiftOutlook& outlook,
+                    Severity weight) const {
+    Diagnosis& result = exam_.result;
+    result.lifted.emplace_back(&binary, capability_);
+    if (has_bundled_kernels(binary, capability_))
+      return result.add("kernels", Severity::kNote, binary.path,
+                        lack + ". The bundle carries its kernels lifted");
+    const bool is_needed = weight != Severity::kWarning;
+    const auto is_decoder = [](const Want& want) { return want.soname == kDecoder; };
+    if (is_needed && decoder_.empty() && std::ranges::none_of(result.wants, is_decoder))
+      result.wants.push_back(decoder_to_fetch());
+    const std::string build = newer_build_of(binary.linkage.soname, capability_);
+    result.add(
+        "kernels", is_needed ? Severity::kNeedsShim : Severity::kWarning, binary.path,
+        concat(lack, ". The shim lifts its kernels from the code for ", outlook.source.short_text(),
+               decoder_.empty()
+                   ? concat(", which needs NVIDIA's ", kDecoder)
+                   : concat(": ", outlook.lifted, " of ", outlook.tried, " in a sample lift"),
+               build.empty() ? "" : ". Without lifting, " + build));
+    if (is_needed && outlook.lifted < outlook.tried)
+      result.add("kernels", Severity::kInPart, binary.path,
+                 concat("some kernels of ", exam_.survey.shown(binary.path), " are refused for ",
+                        outlook.reason, ", and stop the program if it launches them"));
   }
 
   const Examination& exam_;
+  Path decoder_ = find_decoder(exam_.survey.process().environment);
   Version capability_;
   std::string gpu_;
   // The files that use cuDNN, and so do a framework's main work.
@@ -125,6 +178,8 @@ class KernelExaminer {
 };
 
 }  // namespace
+
+Want decoder_to_fetch() { return {{}, kDecoder, {{kDecoderOnPypi}, {kDecoderOnCondaForge}, {}}}; }
 
 void examine_gpu_code(const Examination& exam) {
   const Survey& survey = exam.survey;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "capability/lifting/sources.h"
 #include "capability/search/discovery.h"
 #include "capability/search/python_package.h"
 #include "capability/startup/mentions.h"
@@ -205,6 +206,9 @@ void describe_copy(const Examination& exam, const Binary& binary, const CopyPlan
   };
   if (plan.fate == CopyFate::kFits) return add(Severity::kNote, ", which fits this GPU");
   const std::string fault = concat(", which will not work: ", plan.fault, ". ");
+  if (plan.fate == CopyFate::kOutOfReach && copy.can_be_lifted() && exam.settings.lifts &&
+      !binary.modules.empty() && source_to_lift(binary.modules.back().images, {12}) != nullptr)
+    return add(Severity::kNote, ", whose kernels count as the program's own");
   if (plan.fate == CopyFate::kOutOfReach) {
     const bool is_essential = copy.library != nullptr && copy.library->is_essential;
     return add(is_essential ? Severity::kCannotHelp : Severity::kInPart, fault,

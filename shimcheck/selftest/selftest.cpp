@@ -39,7 +39,9 @@ struct Subject {
   bool forces_own_kernels = false;
   const OtherSubject* other = nullptr;
 
-  std::string_view name() const { return other != nullptr ? other->name : generation.library->name; }
+  std::string_view name() const {
+    return other != nullptr ? other->name : generation.library->name;
+  }
   Json generation_shown() const {
     return other != nullptr ? Json(other->generation) : generation_to_json(generation);
   }

@@ -71,7 +71,7 @@ void read_ptx(const char* text, LoadedModule& module) {
     if (const size_t at = line.find(".entry "); at != std::string::npos) {
       module.kernels.insert(split(line.substr(at + 7), " (").at(0));
     } else if (line.starts_with(".global ") || line.starts_with(".const ") ||
-               line.starts_with(".visible .global ")) {
+               line.starts_with(".visible .global ") || line.starts_with(".visible .const ")) {
       declare(line, module);
     }
   }
@@ -94,7 +94,7 @@ void read_image(const char* image, LoadedModule& module) {
   }
 }
 
-// Whether it has only machine code for Kepler, which stands for any GPU but this one.
+// Whether it has only machine code for Kepler or Turing, which stand for any GPU but this one.
 bool is_dead(const char* image) {
   if (read_at<std::uint32_t>(image) == 0x466243B1)
     return read_at<std::uint32_t>(image + 4) == 1 && is_dead(read_at<const char*>(image + 8));
@@ -102,7 +102,8 @@ bool is_dead(const char* image) {
   const std::uint64_t size = read_at<std::uint64_t>(image + 8);
   return size > 0 &&
          size == read_at<std::uint32_t>(first + 4) + read_at<std::uint64_t>(first + 8) &&
-         read_at<std::uint16_t>(first) == 2 && read_at<std::uint32_t>(first + 28) < 50;
+         read_at<std::uint16_t>(first) == 2 &&
+         (read_at<std::uint32_t>(first + 28) < 50 || read_at<std::uint32_t>(first + 28) == 75);
 }
 
 // Leaves a file in the cache for each module, as a compilation does.
@@ -111,6 +112,15 @@ void note_in_cache(const void* image) {
   std::string name = concat(folder != nullptr ? folder : "/dev/null", "/XXXXXX");
   const FileDescriptor entry(mkstemp(name.data()));
   [[maybe_unused]] const ssize_t written = write(entry.get(), image, 16);
+}
+
+int note_load(void** module, void (*read)(const char*, LoadedModule&), const char* code) {
+  auto* made = new LoadedModule;
+  read(code, *made);
+  const std::lock_guard lock(loaded_mutex);
+  loaded().events += concat("load ", join({made->kernels.begin(), made->kernels.end()}, " "), "\n");
+  loaded().handles.insert(*module = made);
+  return 0;
 }
 
 int with_handle(const void* handle, const std::function<int()>& body) {
@@ -130,12 +140,7 @@ int load_module(void** module, const void* image) {
   if (is_dead(static_cast<const char*>(image))) return driver_result::kNoCodeForGpu;
   if (const char* seconds = std::getenv("FAKE_CUDA_SECONDS")) sleep(std::stoi(seconds));
   note_in_cache(image);
-  auto* made = new LoadedModule;
-  read_image(static_cast<const char*>(image), *made);
-  const std::lock_guard lock(loaded_mutex);
-  loaded().events += concat("load ", join({made->kernels.begin(), made->kernels.end()}, " "), "\n");
-  loaded().handles.insert(*module = made);
-  return 0;
+  return note_load(module, read_image, static_cast<const char*>(image));
 }
 
 #pragma GCC visibility push(default)
@@ -154,6 +159,11 @@ int cuModuleLoadData(void** module, const char* image) {
 }
 int cuModuleLoadFatBinary(void** module, const char* image) {
   return cuModuleLoadData(module, image);
+}
+
+int cuModuleLoadDataEx(void** module, const char* image, unsigned /*count*/, int* /*options*/,
+                       void** /*values*/) {
+  return *image == '.' ? note_load(module, read_ptx, image) : cuModuleLoadData(module, image);
 }
 
 int cuModuleUnload(LoadedModule* module) {

@@ -22,8 +22,9 @@ std::string after(const char* pass, const std::string& code) {
 }
 
 TEST(LiftPasses, AreNamedInTheirOrder) {
-  EXPECT_THAT(lift::names_of_passes(), testing::ElementsAre("translate", "convergence", "values",
-                                                            "inline", "simplify", "prune", "expand"));
+  EXPECT_THAT(lift::names_of_passes(),
+              testing::ElementsAre("translate", "convergence", "values", "inline", "simplify",
+                                   "prune", "expand"));
 }
 
 TEST(LiftPasses, ValuesReplaceTheRegistersThatTranslationReadsAndWrites) {

@@ -88,8 +88,9 @@ std::vector<std::uint32_t> gate_results(const std::string& ptx, const std::strin
   std::mt19937 random(fnv_hash(name));
   std::vector<std::uint32_t> words(kGateWords);
   for (std::uint32_t& word : words)
-    word = random() % 2 == 0 ? random()
-                             : std::bit_cast<std::uint32_t>(std::normal_distribution<float>()(random));
+    word = random() % 2 == 0
+               ? random()
+               : std::bit_cast<std::uint32_t>(std::normal_distribution<float>()(random));
   const Driver& driver = device.driver();
   void* module = nullptr;
   void* kernel = nullptr;

@@ -115,8 +115,8 @@ void Thread::execute(const Statement& statement) {
     frames_.clear();
   } else if (name == "trap") {
     throw Fault("a trap");
-  } else if (name != "fence" && name != "membar" && name != "nanosleep" && name != "prefetch" && name != "griddepcontrol" &&
-             name != "branchtargets") {
+  } else if (name != "fence" && name != "membar" && name != "nanosleep" && name != "prefetch" &&
+             name != "griddepcontrol" && name != "branchtargets") {
     awaited_ = &statement;
   }
 }

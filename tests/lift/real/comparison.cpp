@@ -1,7 +1,7 @@
 #include "tests/lift/real/comparison.h"
 
-#include <chrono>
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <fstream>
 #include <set>
@@ -87,10 +87,10 @@ void Comparison::start(void* kernel, std::size_t launch) {
     arguments.push_back(&before_[starts_[launch] + at]);
   if (shared_bytes > 0)
     started_driver().cuFuncSetAttribute(kernel, kMostDynamicShared, static_cast<int>(shared_bytes));
-  succeed(started_driver().cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1],
-                                          block[2], shared_bytes, nullptr, arguments.data(),
-                                          nullptr),
-          "launching");
+  succeed(
+      started_driver().cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1],
+                                      block[2], shared_bytes, nullptr, arguments.data(), nullptr),
+      "launching");
 }
 
 std::string Comparison::run(void* kernel) {

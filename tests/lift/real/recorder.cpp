@@ -61,8 +61,7 @@ int call_driver(const char* name, Arguments... arguments) {
 
 int allocate(Original<Address*, std::size_t> original, Address* address, std::size_t bytes) {
   const std::lock_guard lock(recorder().mutex);
-  if (recorder().arena == 0)
-    check_driver(original(&recorder().arena, kArenaBytes + kStagingBytes));
+  if (recorder().arena == 0) check_driver(original(&recorder().arena, kArenaBytes + kStagingBytes));
   const Address size = (bytes + 3 * kMargin - 1) / kMargin * kMargin;
   Address start = recorder().arena;
   for (const auto& [taken, taken_size] : recorder().sizes) {
@@ -127,9 +126,9 @@ void stage(RecordedKernel kernel, RecordedLaunch launch, Stream stream) {
     launch.pointers.push_back(at);
   }
   for (const auto& [start, place] : places)
-    check_driver(bare_driver().cuMemcpyDtoDAsync_v2(staging_area() + recorder().staged_bytes + place,
-                                                    reinterpret_cast<void*>(start),
-                                                    recorder().sizes[start], stream));
+    check_driver(bare_driver().cuMemcpyDtoDAsync_v2(
+        staging_area() + recorder().staged_bytes + place, reinterpret_cast<void*>(start),
+        recorder().sizes[start], stream));
   recorder().staged.push_back({std::move(kernel), std::move(launch), bytes});
   recorder().staged_bytes += bytes;
   if (recorder().staged.size() >= 64 || recorder().staged_bytes > 16U << 20U) write_staged();

@@ -217,8 +217,7 @@ class Replay {
  private:
   void print(const Cursor& cursor, Json report) const {
     const RealKernel& kernel = kernels_[cursor.kernel];
-    report.update({{"kernel", kernel.name},
-                   {"source", kRecordedSources.at(cursor.source)}});
+    report.update({{"kernel", kernel.name}, {"source", kRecordedSources.at(cursor.source)}});
     std::cout << report.dump() + "\n" << std::flush;
   }
 

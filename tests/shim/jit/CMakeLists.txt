@@ -1,12 +1,16 @@
 add_tests(unit cutter_test.cpp repairs_test.cpp)
-add_tests(real_library commands_test.cpp dead_kernels_test.cpp old_runtime.cpp plumbing_test.cpp)
+add_tests(real_library commands_test.cpp dead_kernels_test.cpp lifting_test.cpp old_runtime.cpp
+  plumbing_test.cpp)
 add_tests(gpu old_runtime.cpp gpu_test.cpp)
 target_link_libraries(unit_tests PRIVATE ptx_cutter)
 
-add_executable(dead_kernel_host dead_kernel_host.cpp ../../harness/gpu_code.cpp)
-target_link_libraries(dead_kernel_host PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(dead_kernel_host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TESTS_DIR}/hosts)
-add_dependencies(hosts dead_kernel_host)
+foreach(name dead_kernel_host lifted_kernel_host)
+  add_executable(${name} dead_kernel_host.cpp ../../harness/gpu_code.cpp)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TESTS_DIR}/hosts)
+  add_dependencies(hosts ${name})
+endforeach()
+target_compile_definitions(lifted_kernel_host PRIVATE HAS_ROOM)
 
 # A shared runtime, and a program that has one inside and links the driver.
 foreach(name revealing_runtime revealing_program)

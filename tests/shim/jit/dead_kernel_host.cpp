@@ -16,6 +16,14 @@ namespace {
 [[gnu::section(".nvFatBinSegment"),
   gnu::used]] constinit ::cudnn_shim::fat_binary::Wrapper wrappers[2];
 
+#ifdef HAS_ROOM
+// A test writes the second module in here.
+[[gnu::section(".nv_fatbin"), gnu::used]] constinit char room[1U << 15U] = {1};
+constinit const char* second_module = room;
+#else
+constinit const char* second_module = nullptr;
+#endif
+
 template <class Result = int, class... Arguments>
 Result call(void* function, Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
@@ -32,6 +40,12 @@ const std::map<std::string, const char*> kKernels{{"live", "live"},
                                                   {"dead", "_Z6trainsv"},
                                                   {"ask", "_Z5askedv"},
                                                   {"ask-cub", "_ZN3cub11EmptyKernelIvEEvv"}};
+
+int print_capability(void* get_attribute) {
+  std::array<int, 2> numbers{};
+  for (const int i : {0, 1}) call(get_attribute, &numbers[i], 75 + i, 0);
+  return std::printf("%d.%d\n", numbers[0], numbers[1]);
+}
 
 int through_runtime(void* runtime, const std::string& step) {
   static const bool is_registered = [runtime] {
@@ -51,6 +65,7 @@ int through_runtime(void* runtime, const std::string& step) {
     return true;
   }();
   char attributes[1024];
+  if (step == "capability") return print_capability(dlsym(runtime, "cudaDeviceGetAttribute"));
   if (is_registered && step.starts_with("ask"))
     return call(dlsym(runtime, "cudaFuncGetAttributes"), attributes, kKernels.at(step));
   const int status = call(dlsym(runtime, "cudaLaunchKernel"), kKernels.at(step), Extent(), Extent(),
@@ -59,7 +74,7 @@ int through_runtime(void* runtime, const std::string& step) {
 }
 
 int through_driver(const std::string& step) {
-  void* look_up = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
+  void* look_up = dlsym(dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL), "cuGetProcAddress_v2");
   const auto driver = [look_up](const char* name) {
     void* function = nullptr;
     call(look_up, name, &function, 12000, std::uint64_t{0}, nullptr);
@@ -69,6 +84,15 @@ int through_driver(const std::string& step) {
   void* kernel = nullptr;
   int value = 0;
   call(driver("cuInit"), 0);
+  if (step == "capability") return print_capability(driver("cuDeviceGetAttribute"));
+  if (step == "load-copy") {
+    if (call(driver("cuModuleLoadData"), &module, std::string(second_module, 1U << 15U).data()) !=
+        0)
+      return 1;
+    call(driver("cuModuleGetFunction"), &kernel, module, kKernels.at("dead"));
+    // No hook sees this call, so the handle must be the driver's.
+    return call(dlsym(RTLD_DEFAULT, "cuFuncGetAttribute"), &value, 0, kernel);
+  }
   if (step == "unknown") {
     // A function that was never registered, at an odd address, as unoptimized code may be.
     alignas(8) static const std::array<std::uint8_t, 64> kCode{0x55, 0x48, 0x89, 0xe5, 0xc3};
@@ -92,10 +116,12 @@ int main(int argc, char** argv) {
       new std::vector{fat_binary(ptx_image(kPtxHeader + ".visible .entry live() { ret; }\n")),
                       fat_binary(machine_code_image("", 35))};
   for (const int i : {0, 1}) wrappers[i].module = (*modules)[i].data();
+  if (second_module != nullptr) wrappers[1].module = second_module;
   void* runtime = *argv[1] != '\0' ? dlopen(argv[1], RTLD_NOW) : nullptr;
   for (int i = 2; i < argc; ++i) {
     const int status =
         runtime != nullptr ? through_runtime(runtime, argv[i]) : through_driver(argv[i]);
-    std::printf("%s %s\n", argv[i], status == 0 ? "works" : "fails");
+    if (std::string_view(argv[i]) != "capability")
+      std::printf("%s %s\n", argv[i], status == 0 ? "works" : "fails");
   }
 }

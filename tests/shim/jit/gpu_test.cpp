@@ -1,6 +1,7 @@
 // Each test must pass with eager loading too, which is what defines the meaning.
 #include <thread>
 
+#include "support/text.h"
 #include "symbols/cudart/types.h"
 #include "tests/harness/devices.h"
 #include "tests/shim/jit/dead_kernels.h"
@@ -12,28 +13,51 @@ namespace {
 
 using RuntimeAndMode = std::tuple<std::string, std::string>;
 
+std::string assembled_for_turing(const std::vector<std::string>& objects) {
+  const ScratchFolder folder;
+  const Path cubin = folder.path() / "linked.cubin";
+  std::vector<std::string> link{"nvlink", "-arch=sm_75", "-o", cubin};
+  for (const std::string& object : objects) {
+    const Path source = folder.path() / concat(link.size(), ".ptx");
+    write_file(source, ".version 6.3\n.target sm_75\n.address_size 64\n" +
+                           object.substr(kPtxHeader.size()));
+    link.push_back(objects.size() == 1 ? cubin : folder.path() / concat(link.size(), ".cubin"));
+    std::vector<std::string> command{"ptxas", "-arch=sm_75", source, "-o", link.back()};
+    if (objects.size() > 1) command.emplace_back("-c");
+    EXPECT_EQ(run_program(command).status, 0);
+  }
+  EXPECT_EQ(objects.size() > 1 ? run_program(link).status : 0, 0);
+  return read_file(cubin);
+}
+
 class GpuJit : public GpuTest, public testing::WithParamInterface<RuntimeAndMode> {
  protected:
   void SetUp() override {
     if (old_runtime_file(version()).empty())
       GTEST_SKIP() << "needs old runtimes: run packaging/install-real-cudnn.sh";
     GpuTest::SetUp();
+    if (!IsSkipped() && mode() == "lifted" && run_program({"ptxas", "--version"}).status != 0)
+      GTEST_SKIP() << "needs a toolkit's ptxas, nvlink and nvdisasm on the PATH";
   }
 
   static std::string version() { return std::get<0>(GetParam()); }
+  static std::string mode() { return std::get<1>(GetParam()); }
 
   static void with_runtime(const std::function<void(const OldRuntime&)>& body) {
     const Variables variables = {{"LD_PRELOAD", hook_file(kJitLibrary)},
-                                 {"CUDNN_SHIM_JIT", std::get<1>(GetParam())},
+                                 {"CUDNN_SHIM_JIT", mode() == "eager" ? "eager" : "lazy"},
                                  {"CUDNN_SHIM_LOG", "debug"}};
-    const std::string log = restarted(variables, [&body] { body(OldRuntime(version())); });
-    EXPECT_EQ(log.find("loaded ") != std::string::npos, std::get<1>(GetParam()) == "lazy") << log;
+    const std::string log = restarted(variables, [&body] {
+      if (mode() == "lifted") compile_for_turing = assembled_for_turing;
+      body(OldRuntime(version()));
+    });
+    EXPECT_EQ(log.find("loaded ") != std::string::npos, mode() != "eager") << log;
     EXPECT_THAT(log, testing::Not(HasSubstr("whole")));
   }
 };
 INSTANTIATE_TEST_SUITE_P(Runtime, GpuJit,
                          testing::Combine(testing::Values("9.2", "10.0", "10.2"),
-                                          testing::Values("lazy", "eager")));
+                                          testing::Values("lazy", "eager", "lifted")));
 
 class GpuDeadKernels : public GpuTest {};
 

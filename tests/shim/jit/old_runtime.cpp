@@ -13,10 +13,15 @@ struct Extent {
   unsigned z = 1;
 };
 
+std::string turing_image(const std::vector<std::string>& objects) {
+  return machine_code_image(compile_for_turing(objects), 75);
+}
+
 std::vector<std::string> fat_binaries_of(const std::vector<std::string>& objects) {
   std::vector<std::string> made;
   made.reserve(objects.size());
-  for (const std::string& object : objects) made.push_back(fat_binary(ptx_image(object)));
+  for (const std::string& object : objects)
+    made.push_back(fat_binary(compile_for_turing ? turing_image(objects) : ptx_image(object)));
   return made;
 }
 
@@ -41,7 +46,7 @@ void* OldRuntime::allocate(size_t bytes) const {
 RegisteredModule::RegisteredModule(const OldRuntime& runtime, const std::string& ptx,
                                    const std::string& other_images)
     : runtime_(runtime),
-      code_(fat_binary(ptx_image(ptx) + other_images)),
+      code_(fat_binary(compile_for_turing ? turing_image({ptx}) : ptx_image(ptx) + other_images)),
       handle_(runtime.call<void*>("__cudaRegisterFatBinary", code_.wrapper())) {
   register_names({ptx});
 }
@@ -49,7 +54,8 @@ RegisteredModule::RegisteredModule(const OldRuntime& runtime, const std::string&
 RegisteredModule::RegisteredModule(const OldRuntime& runtime,
                                    const std::vector<std::string>& relocatable)
     : runtime_(runtime),
-      code_(fat_binary(machine_code_image("", 35)), fat_binaries_of(relocatable)),
+      code_(fat_binary(compile_for_turing ? turing_image(relocatable) : machine_code_image("", 35)),
+            fat_binaries_of(relocatable)),
       handle_(runtime.call<void*>("__cudaRegisterFatBinary", code_.wrapper())) {
   register_names(relocatable);
 }

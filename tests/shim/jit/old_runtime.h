@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <functional>
 #include <map>
 
 #include "tests/harness/files.h"
@@ -13,6 +14,9 @@ namespace cudnn_shim::test {
 
 // By its version, such as "9.2". Empty if it is not installed.
 Path old_runtime_file(const std::string& version);
+
+// From now on a RegisteredModule has only machine code for sm_75, which this makes of its objects.
+inline std::function<std::string(const std::vector<std::string>& objects)> compile_for_turing;
 
 class OldRuntime {
  public:

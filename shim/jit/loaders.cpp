@@ -1,0 +1,97 @@
+#include "shim/jit/loaders.h"
+
+#include <cstring>
+
+#include "shim/driver/definitions.h"
+#include "shim/jit/calls.h"
+#include "shim/jit/lifted_module.h"
+#include "support/postponed_cancellation.h"
+#include "symbols/catalogue.h"
+
+namespace cudnn_shim::jit {
+namespace {
+
+using preload::Hook;
+
+// A program may have another way if loading fails, so it is taken only if we can serve it.
+int lift_instead(int result, ModuleHandle* module, const char* code, const void* caller) {
+  if ((result != driver_result::kNoCodeForGpu && result != driver_result::kInvalidImage) ||
+      code == nullptr || module == nullptr)
+    return result;
+  const PostponedCancellation postponed;
+  if (!lifts_kernels() || !has_means_to_lift() ||
+      is_nvidia_library(file_containing(caller).filename().native()))
+    return result;
+  if (std::memcmp(code, &fat_binary::kWrapperMagic, sizeof(fat_binary::kWrapperMagic)) == 0)
+    code = reinterpret_cast<Code>(code)->module;
+  std::unique_ptr<LiftedModule> lifted = LiftedModule::of(code, false, caller);
+  if (lifted == nullptr) return result;
+  lifted->gives_real_handles = true;
+  *module = handle_of<ModuleHandle>(lifted.release());
+  return driver_result::kSuccess;
+}
+
+template <class... Options>
+int load_data(Original<ModuleHandle*, const char*, Options...> original, ModuleHandle* module,
+              const char* code, Options... options) {
+  return lift_instead(original(module, code, options...), module, code, original.caller);
+}
+
+int load_file(Original<ModuleHandle*, const char*> original, ModuleHandle* module,
+              const char* path) {
+  const int result = original(module, path);
+  if (result != driver_result::kNoCodeForGpu) return result;
+  try {
+    const BinaryFile file(path);
+    return lift_instead(result, module, file.read_bytes(0, file.size()).c_str(), original.caller);
+  } catch (const BadFile&) {
+    return result;
+  }
+}
+
+constexpr int (*kLoadData)(Original<ModuleHandle*, const char*>, ModuleHandle*,
+                           const char*) = load_data<>;
+constexpr int (*kLoadWithOptions)(Original<ModuleHandle*, const char*, unsigned, void*, void*>,
+                                  ModuleHandle*, const char*, unsigned, void*,
+                                  void*) = load_data<unsigned, void*, void*>;
+
+constexpr preload::HookRow kLoaderRows[] = {
+    {"cuModuleLoad", Hook<load_file>::around},
+    {"cuModuleLoadData", Hook<kLoadData>::around},
+    {"cuModuleLoadFatBinary", Hook<kLoadData>::around},
+    {"cuModuleLoadDataEx", Hook<kLoadWithOptions>::around},
+};
+
+}  // namespace
+
+std::span<const preload::HookRow> loader_rows() { return kLoaderRows; }
+
+// A process has one driver, so each function is looked up once.
+#define EXPORT_LINKED(name, handler, parameters, ...)                              \
+  extern "C" [[gnu::visibility("default")]] int name parameters {                  \
+    static constinit std::atomic<void*> original{nullptr};                         \
+    const void* caller = __builtin_return_address(0);                              \
+    if (original == nullptr) original = preload::linked_definition(#name, caller); \
+    return Hook<handler>::call(original, caller, __VA_ARGS__);                     \
+  }
+
+EXPORT_LINKED(cuModuleLoad, load_file, (ModuleHandle * module, const char* path), module, path)
+EXPORT_LINKED(cuModuleLoadData, kLoadData, (ModuleHandle * module, const char* code), module, code)
+EXPORT_LINKED(cuModuleLoadFatBinary, kLoadData, (ModuleHandle * module, const char* code), module,
+              code)
+EXPORT_LINKED(cuModuleLoadDataEx, kLoadWithOptions,
+              (ModuleHandle * module, const char* code, unsigned count, void* options,
+               void* values),
+              module, code, count, options, values)
+EXPORT_LINKED(cuModuleUnload, unload_module, (ModuleHandle module), module)
+EXPORT_LINKED(cuModuleGetFunction, get_kernel,
+              (KernelHandle * kernel, ModuleHandle module, const char* name), kernel, module, name)
+EXPORT_LINKED(cuModuleGetGlobal_v2, get_variable_of_module,
+              (void** address, size_t* size, ModuleHandle module, const char* name), address, size,
+              module, name)
+EXPORT_LINKED(cuModuleGetTexRef, get_reference,
+              (void** reference, ModuleHandle module, const char* name), reference, module, name)
+EXPORT_LINKED(cuModuleGetSurfRef, get_reference,
+              (void** reference, ModuleHandle module, const char* name), reference, module, name)
+
+}  // namespace cudnn_shim::jit

@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# A program with machine code for sm_75 alone, under each runtime, shared or static, and one that
+# loads such code itself. It needs a GPU from capability 8.0 on, `shimcheck fetch --decoder`, and
+# for installing nvcc 13 on the PATH. The same program for sm_90 shows what is right on a Hopper.
+# shellcheck source=tests/applications/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+
+# build NAME NVCC RUNTIME: the runtime is a file, or else static.
+build() {
+  local into=$folder/hosts/$1 link=(-cudart static)
+  mkdir -p "$into"
+  if [ -n "${3:-}" ]; then
+    cp "$3" "$into/$(objdump -p "$3" | awk '$1 == "SONAME" { print $2 }')"
+    link=(-cudart none -Xlinker "$3" -Xlinker -rpath -Xlinker "\$ORIGIN")
+  fi
+  local flags=(-std=c++17 -w -ccbin g++ "$here/lifted_host.cu" -ldl -lpthread "${link[@]}")
+  for code in arch=compute_75,code=sm_75 arch=compute_80,code=sm_90; do
+    "$2" "${flags[@]}" -gencode "$code" -o "$into/${code##*=}"
+    "$2" "${flags[@]}" -gencode "$code" -DPLUGIN -shared -Xcompiler -fPIC,-fno-gnu-unique \
+      -o "$into/${code##*=}.so"
+  done
+}
+
+install() {
+  conda_environment "$folder/12.0" cuda-{nvcc-tools,nvcc-impl,cudart-static,cudart-dev}=12.0
+  local old=$folder/12.0/bin/nvcc release
+  for release in 10.2.89:cudatoolkit 11.1.1:cudatoolkit 11.3.1:cudatoolkit 11.8.0:cudatoolkit \
+    12.9:cuda-cudart 13.0:cuda-cudart; do
+    conda_environment "$folder/runtime" --no-deps "${release#*:}=${release%:*}"
+    build "${release%:*}" "$([[ $release == 13* ]] && echo nvcc || echo "$old")" \
+      "$(find "$folder/runtime" -type f -name 'libcudart.so.*')"
+    rm -r "$folder/runtime"
+  done
+  build static-12.0 "$old"
+  build static-13 nvcc
+  cat >"$folder/add.cu" <<<'__device__ int total = 3;
+    extern "C" __global__ void add(int value) { atomicAdd(&total, value); }'
+  for kind in cubin fatbin; do
+    nvcc -gencode arch=compute_75,code=sm_75 "-$kind" "$folder/add.cu" -o "$folder/hosts/add.$kind"
+  done
+  nvcc -cudart none "$here/lifted_driver_host.cpp" -lcuda -o "$folder/hosts/driver_host"
+}
+install_once
+
+ulimit -c 0
+check() {
+  local host=$1 said
+  for loading in LAZY EAGER; do
+    said=$(CUDA_MODULE_LOADING=$loading PLUGIN=$host/sm_75.so timeout 90 "$shimcheck" run -- \
+      "$host/sm_75" 2>&1) || echo "FAILED: $host, $loading, status $?: $said"
+  done
+  said=$("$shimcheck" run -- "$host/sm_75" refused 2>&1) || true
+  [[ $said == *"kernel recursive("*"cannot be lifted"* && $said != *"went on"* ]] ||
+    echo "FAILED: $host was not stopped: $said"
+}
+failures=$(
+  for host in "$folder"/hosts/*/; do check "$host" & done
+  for code in "$folder"/hosts/add.*; do
+    "$shimcheck" run -- "$folder/hosts/driver_host" "$code" 2>&1 || echo "FAILED: $code"
+  done
+  wait
+)
+echo "${failures:-passed}"
+[ -z "$failures" ]

@@ -1,0 +1,203 @@
+// A program whose kernels have code for sm_75 alone, over the fake driver, which only loads them.
+#include <csignal>
+#include <cstring>
+
+#include "capability/lifting/lifted_code.h"
+#include "support/text.h"
+#include "tests/harness/reports.h"
+#include "tests/lift/gate.h"
+#include "tests/shim/jit/old_runtime.h"
+
+namespace cudnn_shim::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::Not;
+
+const std::string kLiftable = "__device__ int v = 3; __global__ void trains() { ++v; }\n";
+const std::string kRefused =
+    "__device__ long v; __global__ void trains() { v = __cvta_generic_to_constant((void*)v); }\n";
+const std::string kAsked = "__global__ void asked() {}\n";
+
+class LiftedProgram : public LiftTest {
+ protected:
+  // The host has a section for the code. A module without images fills the rest of it.
+  void build_host(const std::string& source) const {
+    const std::string cubin = CompiledKernels({"cuda11", 75}, source).cubin();
+    std::string code = fat_binary(machine_code_image(cubin, 75));
+    const Elf64_Shdr room = *ElfFile(host_file("lifted_kernel_host")).section(".nv_fatbin");
+    std::string filler = machine_code_image(std::string(room.sh_size - code.size() - 104, 0), 0);
+    filler[0] = 'x';
+    code += fat_binary(filler);
+    write_file(
+        host_,
+        read_file(host_file("lifted_kernel_host")).replace(room.sh_offset, code.size(), code));
+    fs::permissions(host_, fs::perms::owner_all);
+  }
+
+  Outcome run(std::vector<std::string> steps, const Path& runtime = {}) const {
+    steps.insert(steps.begin(), {shimcheck_program(), "run", "--", host_, runtime});
+    return run_program(steps, variables_);
+  }
+
+  void remove_decoder() { variables_["XDG_DATA_HOME"] = scratch_.make("empty"); }
+
+  void expect_stop(const std::string& message, const Path& runtime = {}) const {
+    const Outcome outcome = run({"live", "dead", "live"}, runtime);
+    EXPECT_EQ(outcome.out, "live works\n");
+    EXPECT_EQ(outcome.status, 128 + SIGABRT);
+    EXPECT_THAT(outcome.err,
+                testing::ContainsRegex(
+                    "the kernel trains\\(\\) in .*my host has no code for this GPU" + message));
+  }
+
+  std::vector<Path> cached_files() const {
+    std::vector<Path> files;
+    for (const auto& entry : fs::recursive_directory_iterator(cache_ / "cudnn-shim/lifted")) {
+      if (entry.is_regular_file()) files.push_back(entry);
+    }
+    return files;
+  }
+
+  ScratchFolder scratch_;
+  Path host_ = scratch_.make("app") / "my host";
+  Path cache_ = scratch_.make("cache");
+  Variables variables_{{"LD_LIBRARY_PATH", fake_driver_folder()},
+                       {"PATH", "/usr/bin:/bin"},
+                       {"XDG_CACHE_HOME", cache_},
+                       {"XDG_DATA_HOME", build_folder() / "real-cudnn"}};
+};
+
+// A name alone is the runtime shim, and no name plays a new runtime.
+TEST_F(LiftedProgram, RunsUnderEachKindOfRuntimeAndThenNeedsNoDecoder) {
+  build_host(kLiftable + kAsked);
+  for (const Path& runtime :
+       {Path(), old_runtime_file("9.2"), old_runtime_file("10.2"), Path("libcudart.so.8.0")}) {
+    const Outcome outcome = run({"live", "ask", "dead", "dead"}, runtime);
+    EXPECT_EQ(outcome.out, "live works\nask works\ndead works\ndead works\n") << runtime;
+    EXPECT_EQ(outcome.err, "");
+    remove_decoder();
+  }
+  EXPECT_EQ(cached_files().size(), 3);  // two kernels, and the list of its own modules
+}
+
+TEST_F(LiftedProgram, IsShownTheCapabilityOfItsCodeOnlyWhereThatIsLifted) {
+  build_host(kLiftable);
+  EXPECT_EQ(run({"capability"}).out, "7.5\n");
+  EXPECT_EQ(run({"capability"}, old_runtime_file("10.2")).out, "7.5\n");
+  for (const auto& [variable, value, shown] : {std::tuple("CUDNN_SHIM_LIFT", "off", "9.0\n"),
+                                               {"CUDNN_SHIM_REPORT_CC", "8.0", "8.0\n"},
+                                               {"FAKE_CUDA_GPUS", "6.1", "6.1\n"}}) {
+    variables_[variable] = value;
+    EXPECT_EQ(run({"capability"}).out, shown) << variable;
+    variables_.erase(variable);
+  }
+  remove_decoder();
+  EXPECT_EQ(run({"capability"}).out, "9.0\n");
+}
+
+TEST_F(LiftedProgram, MayLoadTheCodeItselfButKeepsItsOwnWayOutWithoutADecoder) {
+  build_host(kLiftable);
+  EXPECT_EQ(run({"load-copy"}).out, "load-copy works\n");
+  remove_decoder();
+  EXPECT_EQ(run({"load-copy"}).out, "load-copy fails\n");
+}
+
+TEST_F(LiftedProgram, IsStoppedAtARefusedKernelWithTheReason) {
+  build_host(kRefused + kAsked);
+  for (const Path& runtime : {Path(), old_runtime_file("10.2")})
+    expect_stop(", and it cannot be lifted, for word 20 .* at 0x.*Use a build for this GPU",
+                runtime);
+  variables_["CUDNN_SHIM_UNFIT"] = "allow";
+  EXPECT_EQ(run({"dead", "ask", "dead"}).out, "dead fails\nask works\ndead fails\n");
+}
+
+TEST_F(LiftedProgram, IsToldWhatToDoIfNothingLifts) {
+  build_host(kLiftable);
+  remove_decoder();
+  expect_stop(", and lifting it needs NVIDIA's nvdisasm.*shimcheck fetch --decoder");
+  const Path decoder = scratch_.make("bin") / "nvdisasm";
+  write_file(decoder, "#!/bin/sh\nkill -SEGV $$\n");
+  fs::permissions(decoder, fs::perms::owner_all);
+  variables_["PATH"] = decoder.parent_path();
+  expect_stop(", and it cannot be lifted, for the decoder failed");
+  variables_["CUDNN_SHIM_LIFT"] = "off";
+  expect_stop("\\. Use a build");
+}
+
+TEST_F(LiftedProgram, NeverHasAModuleOfNvidiasLifted) {
+  build_host(kLiftable + "extern \"C\" __global__ void volta_sgemm_128x64_nn() {}");
+  expect_stop(", and it may be from one of NVIDIA's libraries");
+  EXPECT_THAT(run({"load-copy"}).err, HasSubstr("a module that may be NVIDIA's"));
+}
+
+TEST_F(LiftedProgram, DoesWithoutACacheThatIsDamagedOrCannotBeWritten) {
+  build_host(kLiftable);
+  ASSERT_EQ(run({"dead"}).out, "dead works\n");
+  for (const Path& file : cached_files()) {
+    std::string bytes = read_file(file);
+    bytes[bytes.size() - 6] ^= 1;
+    write_file(file, bytes);
+  }
+  EXPECT_EQ(run({"dead"}).out, "dead works\n");
+  variables_["XDG_CACHE_HOME"] = "/dev/full";
+  EXPECT_EQ(run({"dead"}).out, "dead works\n");
+  variables_["XDG_CACHE_HOME"] = cache_;
+  remove_decoder();
+  EXPECT_EQ(run({"dead"}).out, "dead works\n");
+}
+
+TEST_F(LiftedProgram, IsKnownToScanAndWarm) {
+  build_host(kLiftable + kAsked +
+             "__global__ void odd(long* p) { *p = __cvta_generic_to_constant(p); }");
+  const Variables with_decoder = variables_;
+  const Outcome scanned = run_program({shimcheck_program(), "scan", host_}, variables_);
+  EXPECT_THAT(scanned.out, HasSubstr("from the code for 7.5: 2 of 3 in a sample lift"));
+  EXPECT_THAT(scanned.out, HasSubstr("This part will fail: some kernels of"));
+  EXPECT_THAT(scanned.out, Not(HasSubstr(" fetch ")));
+  remove_decoder();
+  const auto report = shimcheck_report(0, {"fetch", host_, "--dry-run"}, variables_);
+  EXPECT_THAT(report["packages"].dump(), HasSubstr("nvdisasm"));
+  EXPECT_THAT(run_program({shimcheck_program(), "warm", host_}, variables_).err,
+              HasSubstr("fetch --decoder"));
+  EXPECT_EQ(shimcheck_report(0, {"warm", host_}, with_decoder)["lifted"][0]["lifted"], 2);
+  EXPECT_EQ(run({"ask", "dead"}).out, "ask works\ndead works\n");
+  variables_["CUDNN_SHIM_LIFT"] = "off";
+  EXPECT_EQ(shimcheck_report(1, {"scan", host_}, variables_)["verdict"], "cannot-help");
+}
+
+TEST_F(LiftedProgram, RunsFromABundleWithNoDecoderOrCache) {
+  build_host(kLiftable + kAsked);
+  const Path folder = host_.parent_path();
+  EXPECT_EQ(shimcheck_report(0, {"bundle", folder}, variables_)["verdict"], "works");
+  remove_decoder();
+  fs::remove_all(cache_);
+  EXPECT_EQ(run_program({host_, "", "capability", "ask", "dead"}, variables_).out,
+            "7.5\nask works\ndead works\n");
+  EXPECT_EQ(shimcheck_report(0, {"scan", folder}, variables_)["verdict"], "works");
+  EXPECT_THAT(run_program({shimcheck_program(), "bundle", folder, "--log", "info"}, variables_).err,
+              HasSubstr("Nothing was changed"));
+  EXPECT_TRUE(fs::exists(folder / kBundleFolder / kLiftedPack));
+}
+
+TEST(LiftedCache, DropsTheOldestGroupsAndNeverGivesAnotherKeysText) {
+  const ScratchFolder scratch;
+  const LiftedCache cache(scratch.path());
+  for (int age = 1; age <= 3; ++age) {
+    ASSERT_TRUE(cache.write({concat("g", age), "k"}, concat("text", age)));
+    fs::last_write_time(scratch.path() / concat("g", age),
+                        fs::file_time_type::clock::now() - std::chrono::hours(age));
+  }
+  write_file(scratch.path() / "pack", cache.pack({"g1", "g3"}));
+  EXPECT_EQ(read_from_pack(scratch.path() / "pack", {"g3", "k"}), "text3");
+  EXPECT_EQ(read_from_pack(scratch.path() / "pack", {"g2", "k"}), std::nullopt);
+  fs::remove(scratch.path() / "pack");
+  cache.trim(2 * 4096);
+  EXPECT_EQ(cache.read({"g2", "k"}), "text2");
+  EXPECT_EQ(cache.read({"g3", "k"}), std::nullopt);
+  fs::rename(scratch.path() / "g1", scratch.path() / "g3");
+  EXPECT_EQ(cache.read({"g3", "k"}), std::nullopt);
+}
+
+}  // namespace
+}  // namespace cudnn_shim::test
