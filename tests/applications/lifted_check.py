@@ -2,6 +2,7 @@
 
 start: three steps of ResNet-18, timed from the import.   train: two networks, also in half.
 vision: torchvision's operations.   speed: larger steps, with a digest of the weights.
+extension LIBRARY: lifted_extension.cu.
 operations CLAIMS: its own list. Workers that are given one folder share the work.
 """
 
@@ -112,6 +113,15 @@ def vision():
     for name, (right, found) in ("roi_align", pooled), ("its gradient", gradients):
         outcomes.append(judge(name, ((found - right).norm() / right.norm()).item(), 1e-5))
     return all(outcomes)
+
+
+def extension(library):
+    torch.ops.load_library(library)
+    rows = torch.randint(-99, 99, (500, 256)).float()
+    error = (torch.ops.lifted.running_sums(rows.cuda()).cpu() - rows.cumsum(1)).abs().max().item()
+    # PyTorch's own kernels fit, so it must be shown the truth.
+    capability = "sm_{}{}".format(*torch.cuda.get_device_capability())
+    return judge(f"extension on {capability}", error, 0) and capability != "sm_75"
 
 
 def speed():
