@@ -6,6 +6,7 @@
 
 #include "capability/startup/mentions.h"
 #include "support/text.h"
+#include "symbols/catalogue.h"
 #include "symbols/table.h"
 
 namespace cudnn_shim {
@@ -33,12 +34,14 @@ class CopyReader final : public LibraryFile {
   }
   std::string constants() const override { return {}; }
 
-  std::optional<StaticCopy> copy_of(const Library& library) {
+  std::optional<StaticCopy> copy_of(const Library& library, const std::vector<StaticCopy>& others) {
     const Release release = release_of(library);
     const bool is_named = find(library.first_call) != nullptr;
     if (release.version) return copy_of(library, release, false);
     // Some frameworks define stubs that look the same names up in a shared library.
     if (is_named ? mentions(library.first_call) : !has_hidden_copy(library)) return std::nullopt;
+    if (const auto own = is_named ? generation_beside(others, library) : std::nullopt)
+      return copy_of(*own, {}, false);
     return StaticCopy{.library = &library,
                       .gates = gates_of(library),
                       .obstacle = is_named ? "nothing in it tells the release"
@@ -46,8 +49,12 @@ class CopyReader final : public LibraryFile {
   }
 
   StaticCopy copy_of(const Library& library, const Release& release, bool is_whole) const {
+    return copy_of({&library, library.numbering->of_release(*release.version)}, release, is_whole);
+  }
+
+  StaticCopy copy_of(Generation own, const Release& release, bool is_whole) const {
+    const Library& library = *own.library;
     StaticCopy copy{.library = &library, .release = release, .gates = gates_of(library)};
-    const Generation own{&library, library.numbering->of_release(*release.version)};
     copy.shim = own.has_shim() ? own : Generation{&library, own.facts().same_abi_as};
     std::set<std::string_view> names;
     for (const FunctionRow& row : table_of(library).rows) {
@@ -90,6 +97,25 @@ class CopyReader final : public LibraryFile {
       return release;
     }
     return {};
+  }
+
+  // The linker may have left the version function out. But a library that calls another's private
+  // functions is from the same toolkit. Where that has had two generations, the later only added.
+  std::optional<Generation> generation_beside(const std::vector<StaticCopy>& others,
+                                              const Library& library) const {
+    const auto called = std::ranges::find_if(others, [&library](const StaticCopy& other) {
+      return other.release.cuda && std::ranges::count(library.calls, other.stem()) != 0;
+    });
+    if (called == others.end() || library.is_released_apart) return std::nullopt;
+    const Version toolkit = *called->release.cuda;
+    for (const Version each : {toolkit, toolkit.major < 11 ? toolkit : Version{toolkit.major, 9}}) {
+      const Generation own = generation_in_toolkit(library, each);
+      if (std::ranges::all_of(table_of(library).rows, [&](const FunctionRow& row) {
+            return row.exists_in(own.number) || find(row.name) == nullptr;
+          }))
+        return own;
+    }
+    return std::nullopt;
   }
 
   bool mentions(std::string_view name) const {
@@ -184,7 +210,7 @@ std::vector<StaticCopy> find_static_copies(const ElfFile& file) {
   CopyReader reader(file);
   std::vector<StaticCopy> copies;
   for (const Library* library : libraries_with_backends()) {
-    if (auto copy = reader.copy_of(*library)) copies.push_back(std::move(*copy));
+    if (auto copy = reader.copy_of(*library, copies)) copies.push_back(std::move(*copy));
   }
   for (const Accessory& accessory : accessories()) {
     if (auto copy = reader.copy_of(accessory)) copies.push_back(std::move(*copy));

@@ -65,7 +65,7 @@ std::string reason_to_prefer_backend(const StaticCopy& copy, const std::vector<M
   const auto has_code = [&](const Gpu& gpu) {
     return has_machine_code(copy, modules, gpu.capability);
   };
-  if (copy.library == nullptr || !copy.obstacle.empty() ||
+  if (!copy.release.version || !copy.obstacle.empty() ||
       std::ranges::all_of(machine.gpus, has_code))
     return {};
   const Decision decision = decide(copy.shim);

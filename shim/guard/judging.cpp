@@ -52,7 +52,7 @@ void add_library_jumps(const StaticCopy& copy, Elf64_Addr base, std::vector<Jump
       throw LoadFailure(concat("the ", copy.shim, " shim has no ", function.name));
     jumps.push_back({base + function.address, address});
   }
-  find_core().note_replaced(*copy.library, copy.release);
+  if (copy.release.version) find_core().note_replaced(*copy.library, copy.release);
 }
 
 void add_accessory_jumps(const StaticCopy& copy, Elf64_Addr base, std::vector<Jump>& jumps) {

@@ -66,6 +66,8 @@ add_static_framework(static_hidden ${hiding}_all_hidden.map)
 add_static_framework(static_partial ${hiding}_some_hidden.map -s)
 add_static_framework(static_logging ${hiding}_logged_hidden.map -s)
 add_static_framework(static_startless -nostartfiles)
+add_static_framework(static_solving)
+target_sources(static_solving PRIVATE static_solver.cpp)
 
 add_library(static_main OBJECT static_main.cpp)
 function(add_static_host name framework)
