@@ -40,8 +40,9 @@ std::vector<bool> which_are_own(const std::vector<NamedModule>& modules,
   if (linked.empty() && lists_of_nvidia.empty()) return is_own;
   std::set<std::vector<DeviceImage>> own_lists;
   for (const NamedModule& module : modules) {
-    if (!module.kernels.empty() && (own_lists.empty() || is_of_lifted_accessory(module, copies)))
-      own_lists.insert(module.images);
+    if (module.kernels.empty()) continue;
+    if (own_lists.empty() && lists_of_nvidia.contains(module.images)) break;
+    if (own_lists.empty() || is_of_lifted_accessory(module, copies)) own_lists.insert(module.images);
   }
   for (std::size_t i = 0; i < modules.size(); ++i) {
     is_own[i] = is_own[i] && own_lists.contains(modules[i].images) &&

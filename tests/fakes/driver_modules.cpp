@@ -94,16 +94,19 @@ void read_image(const char* image, LoadedModule& module) {
   }
 }
 
-// Whether it has only machine code for Kepler or Turing, which stand for any GPU but this one.
+// Whether it has only machine code, starting with Kepler's or Turing's. Those stand for any GPU but
+// this one.
 bool is_dead(const char* image) {
   if (read_at<std::uint32_t>(image) == 0x466243B1)
     return read_at<std::uint32_t>(image + 4) == 1 && is_dead(read_at<const char*>(image + 8));
-  const char* first = image + 16;
-  const std::uint64_t size = read_at<std::uint64_t>(image + 8);
-  return size > 0 &&
-         size == read_at<std::uint32_t>(first + 4) + read_at<std::uint64_t>(first + 8) &&
-         read_at<std::uint16_t>(first) == 2 &&
-         (read_at<std::uint32_t>(first + 28) < 50 || read_at<std::uint32_t>(first + 28) == 75);
+  const char* first = image + read_at<std::uint16_t>(image + 6);
+  const char* end = first + read_at<std::uint64_t>(image + 8);
+  for (const char* each = first; each < end;
+       each += read_at<std::uint32_t>(each + 4) + read_at<std::uint64_t>(each + 8)) {
+    if (read_at<std::uint16_t>(each) != 2) return false;
+  }
+  const std::uint32_t architecture = first < end ? read_at<std::uint32_t>(first + 28) : 90;
+  return architecture < 50 || architecture == 75;
 }
 
 // Leaves a file in the cache for each module, as a compilation does.

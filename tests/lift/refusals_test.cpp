@@ -4,6 +4,7 @@
 #include "capability/lifting/own_modules.h"
 #include "lift/lift.h"
 #include "support/text.h"
+#include "symbols/curand/library.h"
 #include "tests/harness/child.h"
 #include "tests/lift/written_kernel.h"
 
@@ -129,6 +130,10 @@ TEST(OwnModules, LeaveOutAllThatMayBeNvidias) {
   EXPECT_EQ(which_are_own({own, other_own, marked}, {}), (Flags{true, true, true}));
   EXPECT_EQ(which_are_own({own, plain, nccl, own}, linked), (Flags{true, false, false, true}));
   EXPECT_EQ(which_are_own({plain, marked, own}, linked), (Flags{false, false, false}));
+  const NamedModule in_file{own.images, {"_ZN6caffe225_GLOBAL__N__9_op_cudnn_cu3addEv"}};
+  const std::vector<StaticCopy> others{{.library = &cudnn::kLibrary}, {.library = &curand::kLibrary}};
+  EXPECT_EQ(which_are_own({own, {own.images, other_own.kernels}, in_file, marked}, others),
+            (Flags{true, true, true, false}));
   // The file is stripped, so no copy is known.
   EXPECT_EQ(which_are_own({own, plain, {plain.images, {"volta_sgemm_128x64_nn"}}}, {}),
             (Flags{true, false, false}));

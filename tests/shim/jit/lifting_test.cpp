@@ -129,6 +129,7 @@ TEST_F(LiftedProgram, NeverHasAModuleOfNvidiasLifted) {
   build_host(kLiftable + "extern \"C\" __global__ void volta_sgemm_128x64_nn() {}");
   expect_stop(", and it may be from one of NVIDIA's libraries");
   EXPECT_THAT(run({"load-copy"}).err, HasSubstr("a module that may be NVIDIA's"));
+  EXPECT_EQ(shimcheck_report(1, {"scan", host_}, variables_)["verdict"], "cannot-help");
 }
 
 TEST_F(LiftedProgram, DoesWithoutACacheThatIsDamagedOrCannotBeWritten) {
