@@ -9,7 +9,7 @@ install() {
     name=${wheels%% *}
     conda_environment "$folder/${name##*=}" python=3.7 pip
     # shellcheck disable=SC2086
-    "$folder/${name##*=}/bin/pip" install --quiet --prefer-binary numpy $wheels
+    "$folder/${name##*=}/bin/pip" install --quiet --prefer-binary numpy pyyaml $wheels
   done
 }
 install_once
@@ -23,4 +23,14 @@ for release in 1.7.1 1.12.1 1.13.1; do
 done
 check 1.13.1 lifted_check.py vision
 check 2.4.2 paddle_check.py
-echo passed
+# A worker that has lost its context is followed by another. docs/lifting.md accounts for the rest.
+claims=$(mktemp -d)
+trap 'rm -r "$claims"' EXIT
+for ((worker = 0; worker < $(nproc); ++worker)); do
+  for _ in 1 2 3 4 5; do
+    check 1.13.1 lifted_check.py operations "$claims" && break
+  done >"$folder/operations.$worker" &
+done
+wait
+grep -hv ': agrees$' "$folder"/operations.* | sort -n
+echo "$(cat "$folder"/operations.* | grep -c ': agrees$') operations agree"

@@ -7,7 +7,8 @@ torch=$(python3 -c 'import importlib.util as u; print(u.find_spec("torch").submo
 
 install() {
   nvcc -std=c++17 -w -gencode arch=compute_75,code=sm_75 -shared -Xcompiler -fPIC -cudart shared \
-    -I "$torch/include" "$here/lifted_extension.cu" -o "$folder/extension.so"
+    -I "$torch/include" "$here/lifted_extension.cu" -L "$torch/lib" -lc10 -lc10_cuda -ltorch_cpu \
+    -o "$folder/extension.so"
 }
 install_once
 
