@@ -7,6 +7,8 @@
 
 #include "code/fat_binary.h"
 #include "code/walker.h"
+#include "symbols/catalogue.h"
+#include "symbols/driver.h"
 
 namespace cudnn_shim {
 namespace {
@@ -92,6 +94,26 @@ void note_linkable(const ElfFile& library, const std::vector<Module>& objects,
     module.ptx_version = linkable.ptx_version;
     module.is_linked = true;
   }
+}
+
+bool are_for_old_runtime(const std::vector<Module>& modules) {
+  Version newest;
+  for (const Module& module : modules) newest = std::max(newest, module.ptx_version);
+  return newest > Version() && newest <= Version{7, 1};
+}
+
+// Less code compiles in seconds, and is left to the driver. The driver must also see managed
+// variables, and would refuse our handles from a file that calls it directly.
+bool is_deferred_by_placeholders(const ElfFile& file, const std::vector<Module>& modules,
+                                 Version capability) {
+  constexpr std::uint64_t kLeastBytes = 4U << 20U;
+  std::uint64_t bytes = 0;
+  for (const Module& module : modules)
+    bytes += module.fate_on(capability) == Fate::kFromPtx ? module.size : 0;
+  if (bytes < kLeastBytes || are_for_old_runtime(modules)) return false;
+  const Linkage linkage = file.linkage();
+  return file.section("__nv_managed_data__") == nullptr && !is_nvidia_library(linkage.soname) &&
+         std::ranges::count(linkage.needed, std::string_view(kDriverSoname)) == 0;
 }
 
 std::vector<DeviceImage> common_images(const ElfFile& library) {

@@ -19,6 +19,12 @@ std::vector<Module> read_relocatable_objects(const ElfFile& library);
 void note_linkable(const ElfFile& library, const std::vector<Module>& objects,
                    std::vector<Module>& modules);
 
+// Whether a runtime of before CUDA 11.2 loads them. A compiler comes with its runtime.
+bool are_for_old_runtime(const std::vector<Module>& modules);
+// Whether, under a later runtime, the file's kernels are compiled one by one at their first use.
+bool is_deferred_by_placeholders(const ElfFile& file, const std::vector<Module>& modules,
+                                 Version capability);
+
 // The images that the library is really built for. Libraries also carry the odd module for a GPU
 // that they do not support, so an image must be in a fair share of a sample of the modules.
 std::vector<DeviceImage> common_images(const ElfFile& library);

@@ -212,14 +212,18 @@ constexpr preload::HookRow kDriverRows[] = {
 
 template <class Load>
 int hold_or(Load load, ModuleHandle* module, Code code) {
-  if (code == nullptr || code->magic != fat_binary::kWrapperMagic) return load();
+  if (code == nullptr || code->magic != fat_binary::kWrapperMagic || is_placeholder(code->module))
+    return load();
   std::optional<EmbeddedCode> ptx;
   if (defers_ptx()) ptx = EmbeddedCode::needing_compilation(code, current_capability());
   std::unique_ptr<HeldModule> held;
   if (ptx) {
-    held = std::make_unique<DeferredModule>(std::move(*ptx));
+    held = std::make_unique<DeferredModule>(code, std::move(*ptx));
   } else {
-    const int result = load();
+    // For relocatable code, the driver's status does not tell.
+    const bool is_dead = code->objects != nullptr && is_dead_on(*code, current_capability()) &&
+                         (lifts_kernels() || stops_dead_kernels());
+    const int result = is_dead ? driver_result::kNoCodeForGpu : load();
     if (result != driver_result::kNoCodeForGpu) return result;
     if (lifts_kernels()) held = LiftedModule::of(code->module, true, code);
     if (held == nullptr && !stops_dead_kernels()) return result;

@@ -61,13 +61,18 @@ class DeferredModule::Use {
   ProgramPointer program_;
 };
 
-DeferredModule::DeferredModule(EmbeddedCode code)
-    : HeldModule(code.wrapper()), code_(std::move(code)), context_(current_context()) {}
+DeferredModule::DeferredModule(const void* owner, EmbeddedCode code)
+    : HeldModule(owner), code_(std::move(code)), context_(current_context()) {}
 
 // The code itself may be gone, with the plug-in that held it.
 DeferredModule::~DeferredModule() {
   for (void* module : modules_) loaded_driver().cuModuleUnload(module);
   for (const auto& [symbol, memory] : moved_) loaded_driver().cuMemFree_v2(memory);
+}
+
+void DeferredModule::abandon() {
+  modules_.clear();
+  moved_.clear();
 }
 
 void* DeferredModule::load(HeldKernel& kernel) {

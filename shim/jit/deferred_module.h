@@ -14,7 +14,7 @@ namespace cudnn_shim::jit {
 // It belongs to the context that is current when it is made. Everything here throws DriverError.
 class DeferredModule final : public HeldModule {
  public:
-  explicit DeferredModule(EmbeddedCode code);
+  DeferredModule(const void* owner, EmbeddedCode code);
   DeferredModule(const DeferredModule&) = delete;
   DeferredModule& operator=(const DeferredModule&) = delete;
   ~DeferredModule() override;
@@ -22,6 +22,7 @@ class DeferredModule final : public HeldModule {
   void* load(HeldKernel& kernel) override;
   Memory variable(const char* name) override;
   void* holder_of_reference(const char* name) override;
+  void abandon() override;
 
  private:
   class Use;

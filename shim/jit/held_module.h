@@ -46,7 +46,7 @@ std::string readable(const std::string& symbol);
 // DriverError.
 class HeldModule {
  public:
-  // `wrapper` is what the program registered.
+  // `wrapper` is what the program registered, or anything else in its file.
   explicit HeldModule(const void* wrapper);
   HeldModule(const HeldModule&) = delete;
   HeldModule& operator=(const HeldModule&) = delete;
@@ -69,6 +69,8 @@ class HeldModule {
   }
   // The runtime has unloaded its placeholder from that context, or with null from all.
   virtual void unload(Context /*context*/) {}
+  // Its context has ended, and has taken all that it had loaded.
+  virtual void abandon() {}
   // What a loaded kernel must answer in the driver's place.
   virtual std::optional<int> attribute(int /*which*/) { return std::nullopt; }
 

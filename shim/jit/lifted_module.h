@@ -27,9 +27,7 @@ class LiftedModule final : public HeldModule {
   Memory variable(const char* name) override;
   void* holder_of_reference(const char* name) override;
   std::optional<int> attribute(int which) override;
-
-  // Its context has ended, and has taken all that it had loaded.
-  void abandon();
+  void abandon() override;
 
  private:
   class Use;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "capability/elf/elf_file.h"
+#include "capability/elf/device_code.h"
 #include "capability/gpu/machine.h"
 #include "capability/lifting/sources.h"
 #include "capability/search/process.h"
@@ -21,7 +21,7 @@
 namespace cudnn_shim::jit {
 namespace {
 
-// The modules of a file that cannot be lifted share one, so that the driver compiles fewer. They
+// The modules of a file that cannot be served share one, so that the driver compiles fewer. They
 // last as long as the process.
 struct Placeholder {
   Placeholder(std::unique_ptr<HeldModule> held, const Placeholder* before)
@@ -70,23 +70,36 @@ void place_holders_in(const Path& path, const link_map& object, const Machine& m
   if (section == nullptr || !file.is_loaded_as(object)) return;
   const std::span wrappers(reinterpret_cast<fat_binary::Wrapper*>(object.l_addr + section->sh_addr),
                            section->sh_size / sizeof(fat_binary::Wrapper));
+  const auto on_all_gpus = [&machine](const auto& holds) {
+    return std::ranges::all_of(machine.gpus, holds, &Gpu::capability);
+  };
+  std::optional<bool> defers_file;
+  const auto is_deferred = [&](const fat_binary::Wrapper& wrapper) {
+    if (wrapper.objects != nullptr || !defers_ptx() || !on_all_gpus([&](Version gpu) {
+          return EmbeddedCode::needing_compilation(&wrapper, gpu).has_value();
+        }))
+      return false;
+    if (!defers_file)
+      defers_file = is_deferred_by_placeholders(file, read_modules(file), machine.gpus[0].capability);
+    return *defers_file;
+  };
   const Placeholder* shared = nullptr;
   bool is_writable = false;
   for (fat_binary::Wrapper& wrapper : wrappers) {
-    const auto is_dead = [&wrapper](const Gpu& gpu) { return is_dead_on(wrapper, gpu.capability); };
-    if (!std::ranges::all_of(machine.gpus, is_dead)) continue;
-    const bool is_lifted =
-        lifts_kernels() && std::ranges::any_of(machine.gpus, [&](const Gpu& gpu) {
-          return source_to_lift(module_at(wrapper.module)->images, gpu.capability) != nullptr;
-        });
-    if (!is_lifted && !stops_dead_kernels()) continue;
+    const bool is_dead = on_all_gpus([&](Version gpu) { return is_dead_on(wrapper, gpu); });
+    const auto has_no_source = [&wrapper](Version gpu) {
+      return source_to_lift(module_at(wrapper.module)->images, gpu) == nullptr;
+    };
+    const bool is_served =
+        is_dead ? lifts_kernels() && !on_all_gpus(has_no_source) : is_deferred(wrapper);
+    if (!is_served && !(is_dead && stops_dead_kernels())) continue;
+    if (is_placeholder(wrapper.module)) continue;
     if (!is_writable && !make_writable(wrappers, *section)) return;
     is_writable = true;
-    if (!is_lifted && shared == nullptr)
+    if (!is_served && shared == nullptr)
       shared = &new_placeholder(std::make_unique<HeldModule>(&wrapper));
     const Placeholder& placeholder =
-        is_lifted ? new_placeholder(std::make_unique<RoamingModule>(&wrapper, wrapper.module))
-                  : *shared;
+        is_served ? new_placeholder(std::make_unique<RoamingModule>(wrapper)) : *shared;
     wrapper = {.module = placeholder.code.data()};
   }
 }
@@ -97,7 +110,7 @@ void note_need_of_placeholders() { are_needed = true; }
 
 void place_holders_if_needed() {
   if (!are_needed || started_machine.peek() != nullptr ||
-      !(lifts_kernels() || stops_dead_kernels()))
+      !(defers_ptx() || lifts_kernels() || stops_dead_kernels()))
     return;
   const PostponedCancellation postponed;
   const Machine& machine = started_machine.get(probe_machine);
@@ -112,6 +125,10 @@ void place_holders_if_needed() {
 
 void place_holders_in_late_file(const Path& file, const link_map& object) {
   if (const Machine* machine = started_machine.peek()) place_holders_in(file, object, *machine);
+}
+
+bool is_placeholder(const char* module) {
+  return first_placeholder([module](const Placeholder& each) { return each.code.data() == module; }) != nullptr;
 }
 
 // A handle may have been used again for another module, so the driver is always asked.

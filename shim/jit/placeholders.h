@@ -1,7 +1,7 @@
 // A runtime that cannot load a module fails its launches without a call to the driver, where we
 // could see them. From CUDA 11.2 on we cannot stand in for the driver's loader either. So each dead
 // module is exchanged, in memory, for a small one that loads anywhere and tells whose place it
-// holds.
+// holds. So is each module of a file with much PTX.
 #pragma once
 
 #include <link.h>
@@ -19,6 +19,7 @@ void place_holders_if_needed();
 // In a file that is loaded after that.
 void place_holders_in_late_file(const Path& file, const link_map& object);
 
+bool is_placeholder(const char* module);
 // `has_kernel` asks a loaded module about a name. Null if that is no placeholder.
 HeldModule* module_behind_placeholder(void* handle,
                                       const std::function<bool(const char*)>& has_kernel);

@@ -1,15 +1,23 @@
 #include "shim/jit/roaming_module.h"
 
+#include "shim/jit/deferred_module.h"
+#include "shim/jit/lifted_module.h"
+
 namespace cudnn_shim::jit {
 
-LiftedModule& RoamingModule::here() {
+HeldModule& RoamingModule::here() {
   driver_with_context();
   Context context = current_context();
   {
     const std::lock_guard lock(mutex_);
     if (modules_.contains(context)) return *modules_[context];
   }
-  std::unique_ptr<LiftedModule> made = LiftedModule::of(code_, true, code_);
+  std::unique_ptr<HeldModule> made;
+  if (auto ptx = EmbeddedCode::needing_compilation(&code_, current_capability())) {
+    made = std::make_unique<DeferredModule>(code_.module, std::move(*ptx));
+  } else {
+    made = LiftedModule::of(code_.module, true, code_.module);
+  }
   if (made == nullptr) throw DriverError(driver_result::kNoCodeForGpu);
   at_end_of_context(this, [](Context ended, void* self, void* /*unused*/) {
     for (const auto& module : static_cast<RoamingModule*>(self)->take_out(ended)) module->abandon();
@@ -19,7 +27,7 @@ LiftedModule& RoamingModule::here() {
 }
 
 void* RoamingModule::load(HeldKernel& kernel) {
-  LiftedModule& module = here();
+  HeldModule& module = here();
   HeldKernel& local = module.kernel(kernel.name);
   local.handed_out = &kernel;
   void* function = module.load(local);
@@ -30,7 +38,7 @@ void* RoamingModule::load(HeldKernel& kernel) {
   return function;
 }
 
-std::vector<std::unique_ptr<LiftedModule>> RoamingModule::take_out(Context context) {
+std::vector<std::unique_ptr<HeldModule>> RoamingModule::take_out(Context context) {
   const auto is_meant = [context](Context each) { return context == nullptr || each == context; };
   const std::lock_guard lock(mutex_);
   for (auto& [name, kernel] : kernels_) {
@@ -38,7 +46,7 @@ std::vector<std::unique_ptr<LiftedModule>> RoamingModule::take_out(Context conte
       if (is_meant(each->context)) each->context = nullptr;
     }
   }
-  std::vector<std::unique_ptr<LiftedModule>> taken;
+  std::vector<std::unique_ptr<HeldModule>> taken;
   for (auto& [each, module] : modules_) {
     if (is_meant(each)) taken.push_back(std::move(module));
   }

@@ -3,16 +3,19 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <vector>
 
-#include "shim/jit/lifted_module.h"
+#include "code/fat_binary.h"
+#include "shim/jit/held_module.h"
 
 namespace cudnn_shim::jit {
 
 // It lasts as long as the process. Everything here throws DriverError.
 class RoamingModule final : public HeldModule {
  public:
-  // `code` is the fat binary whose place is held.
-  RoamingModule(const void* wrapper, const char* code) : HeldModule(wrapper), code_(code) {}
+  // It keeps a copy of the wrapper whose place is held.
+  explicit RoamingModule(const fat_binary::Wrapper& wrapper) : HeldModule(&wrapper), code_(wrapper) {}
 
   void* load(HeldKernel& kernel) override;
   Memory variable(const char* name) override { return here().variable(name); }
@@ -21,12 +24,12 @@ class RoamingModule final : public HeldModule {
   void unload(Context context) override { take_out(context); }
 
  private:
-  LiftedModule& here();
-  std::vector<std::unique_ptr<LiftedModule>> take_out(Context context);
+  HeldModule& here();
+  std::vector<std::unique_ptr<HeldModule>> take_out(Context context);
 
-  const char* const code_;
+  const fat_binary::Wrapper code_;
   // Under the mutex, which is never held during a call of the driver.
-  std::map<Context, std::unique_ptr<LiftedModule>> modules_;
+  std::map<Context, std::unique_ptr<HeldModule>> modules_;
 };
 
 }  // namespace cudnn_shim::jit

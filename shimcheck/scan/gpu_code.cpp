@@ -22,11 +22,13 @@ std::string architectures_in(const std::vector<const Module*>& modules) {
   return join(texts, ", ");
 }
 
-// A compiler comes with its runtime, and the last that the JIT serves wrote this version of PTX.
-bool has_old_runtime(const Binary& binary) {
-  Version newest;
-  for (const Module& module : binary.modules) newest = std::max(newest, module.ptx_version);
-  return newest > Version() && newest <= Version{7, 1};
+bool is_compiled_on_first_use(const Binary& binary, Version capability) {
+  try {
+    return are_for_old_runtime(binary.modules) ||
+           is_deferred_by_placeholders(ElfFile(binary.path), binary.modules, capability);
+  } catch (const BadFile&) {
+    return false;
+  }
 }
 
 // The linker puts a file's own objects before those of the libraries that it takes in.
@@ -72,7 +74,7 @@ class KernelExaminer {
     const std::string file = exam_.survey.shown(binary.path);
     Diagnosis& result = exam_.result;
     if (census.from_ptx > 0 && !is_dead(binary)) {
-      const bool is_deferred = !exam_.settings.compiles_eagerly && has_old_runtime(binary);
+      const bool is_deferred = !exam_.settings.compiles_eagerly && is_compiled_on_first_use(binary, capability_);
       if (!is_deferred || !has_bundled_hook(binary, kJitLibrary))
         (is_deferred ? result.has_deferred_ptx : result.needs_warming) = true;
       result.add(

@@ -53,7 +53,8 @@ def transformer(width=256, length=48, batch=8):
 
 def steps(network, inputs, labels, count, is_mixed=False):
     """Yields each loss. The network lies on the device of the inputs."""
-    optimizer = torch.optim.SGD(network.parameters(), 1e-3, 0.9)
+    # At ten times this rate, the CPU's own third loss is off by 1e-4 from that in double.
+    optimizer = torch.optim.SGD(network.parameters(), 1e-4, 0.9)
     scaler = torch.cuda.amp.GradScaler(init_scale=1024, enabled=is_mixed)
     for _ in range(count):
         optimizer.zero_grad()

@@ -19,6 +19,11 @@
     return 0;                                            \
   }
 
+#ifdef LARGE
+// Under a new runtime, the PTX of a small file is left to the driver.
+__device__ char ballast[5 << 20] = {1};
+#endif
+
 // The plug-in has variables and kernels of the same names.
 static __device__ int counter = 40;
 static __device__ int* pointer_to_counter = &counter;

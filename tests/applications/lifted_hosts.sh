@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # A program with machine code for sm_75 alone, under each runtime, shared or static, and one that
-# loads such code itself. It needs a GPU from capability 8.0 on, `shimcheck fetch --decoder`, and
+# loads such code itself. The first is also built with PTX, to be compiled on first use.
+# It needs a GPU from capability 8.0 on, `shimcheck fetch --decoder`, and
 # for installing nvcc 13 on the PATH. The same program for sm_90 shows what is right on a Hopper.
 # shellcheck source=tests/applications/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
 
-# build NAME NVCC RUNTIME: the runtime is a file, or else static.
+# build NAME NVCC RUNTIME: the runtime is a file, or else static. The name may ask for linked code.
 build() {
   local into=$folder/hosts/$1 link=(-cudart static)
   mkdir -p "$into"
@@ -14,10 +15,13 @@ build() {
     link=(-cudart none -Xlinker "$3" -Xlinker -rpath -Xlinker "\$ORIGIN")
   fi
   local flags=(-std=c++17 -w -ccbin g++ "$here/lifted_host.cu" -ldl -lpthread "${link[@]}")
-  for code in arch=compute_75,code=sm_75 arch=compute_80,code=sm_90; do
-    "$2" "${flags[@]}" -gencode "$code" -o "$into/${code##*=}"
-    "$2" "${flags[@]}" -gencode "$code" -DPLUGIN -shared -Xcompiler -fPIC,-fno-gnu-unique \
-      -o "$into/${code##*=}.so"
+  [[ $1 != linked-* ]] || flags+=(-rdc=true)
+  for code in sm_75 sm_90 ptx; do
+    local target=(-gencode "arch=compute_75,code=$code")
+    [ "$code" != ptx ] || target=(-arch=sm_75 -DLARGE -Xfatbin -compress=false)
+    "$2" "${flags[@]}" "${target[@]}" -o "$into/$code"
+    "$2" "${flags[@]}" "${target[@]}" -DPLUGIN -shared -Xcompiler -fPIC,-fno-gnu-unique \
+      -o "$into/$code.so"
   done
 }
 
@@ -33,6 +37,7 @@ install() {
   done
   build static-12.0 "$old"
   build static-13 nvcc
+  build linked-13 nvcc
   cat >"$folder/add.cu" <<<'__device__ int total = 3;
     extern "C" __global__ void add(int value) { atomicAdd(&total, value); }'
   for kind in cubin fatbin; do
@@ -46,8 +51,11 @@ ulimit -c 0
 check() {
   local host=$1 said
   for loading in LAZY EAGER; do
-    said=$(CUDA_MODULE_LOADING=$loading PLUGIN=$host/sm_75.so timeout 90 "$shimcheck" run -- \
-      "$host/sm_75" 2>&1) || echo "FAILED: $host, $loading, status $?: $said"
+    for code in sm_75 ptx; do
+      said=$(CUDA_MODULE_LOADING=$loading PLUGIN=$host/$code.so timeout 90 "$shimcheck" run \
+        --log debug -- "$host/$code" 2>&1) && [[ $said == *"loaded captured("* || $host == *linked* ]] ||
+        echo "FAILED: $host$code, $loading: $(grep -v ': \(debug\|info\):' <<<"$said")"
+    done
   done
   said=$("$shimcheck" run -- "$host/sm_75" refused 2>&1) || true
   [[ $said == *"kernel recursive("*"cannot be lifted"* && $said != *"went on"* ]] ||

@@ -18,7 +18,7 @@ namespace {
 
 #ifdef HAS_ROOM
 // A test writes the second module in here.
-[[gnu::section(".nv_fatbin"), gnu::used]] constinit char room[1U << 15U] = {1};
+[[gnu::section(".nv_fatbin"), gnu::used]] constinit char room[5U << 20U] = {1};
 constinit const char* second_module = room;
 #else
 constinit const char* second_module = nullptr;

@@ -21,10 +21,12 @@ const std::string kAsked = "__global__ void asked() {}\n";
 
 class LiftedProgram : public LiftTest {
  protected:
-  // The host has a section for the code. A module without images fills the rest of it.
   void build_host(const std::string& source) const {
-    const std::string cubin = CompiledKernels({"cuda11", 75}, source).cubin();
-    std::string code = fat_binary(machine_code_image(cubin, 75));
+    put_into_host(fat_binary(machine_code_image(CompiledKernels({"cuda11", 75}, source).cubin(), 75)));
+  }
+
+  // The host has a section for the code. A module without images fills the rest of it.
+  void put_into_host(std::string code) const {
     const Elf64_Shdr room = *ElfFile(host_file("lifted_kernel_host")).section(".nv_fatbin");
     std::string filler = machine_code_image(std::string(room.sh_size - code.size() - 104, 0), 0);
     filler[0] = 'x';
@@ -79,6 +81,23 @@ TEST_F(LiftedProgram, RunsUnderEachKindOfRuntimeAndThenNeedsNoDecoder) {
     remove_decoder();
   }
   EXPECT_EQ(cached_files().size(), 3);  // two kernels, and the list of its own modules
+}
+
+TEST_F(LiftedProgram, HasMuchStoredPtxCompiledOnFirstUseUnderANewRuntime) {
+  std::string ptx = ptx_image(kPtxHeader + ".visible .entry _Z6trainsv() { ret; }\n");
+  ptx.replace(24, 4, std::string{8, 0, 7, 0});  // its version
+  const std::string old_code = machine_code_image(std::string(4U << 20U, 0), 75);
+  variables_["CUDNN_SHIM_LOG"] = "debug";
+  for (const auto& [others, compiling, is_deferred] :
+       {std::tuple(old_code, "lazy", true), {old_code, "eager", false}, {"", "lazy", false}}) {
+    put_into_host(fat_binary(ptx + others));
+    variables_["CUDNN_SHIM_JIT"] = compiling;
+    const Outcome outcome = run({"dead"});
+    EXPECT_EQ(outcome.out, "dead works\n");
+    EXPECT_EQ(outcome.err.find("loaded trains() in my host") != std::string::npos, is_deferred);
+    const std::string advice = run_program({shimcheck_program(), "scan", host_}, variables_).out;
+    EXPECT_EQ(advice.find(" warm ") == std::string::npos, is_deferred) << advice;
+  }
 }
 
 TEST_F(LiftedProgram, IsShownTheCapabilityOfItsCodeOnlyWhereThatIsLifted) {
