@@ -90,12 +90,19 @@ int launch_on_many(Original<const Launch*, unsigned, unsigned> original, const L
   return original(launches.data(), count, flags);
 }
 
-// The runtime looks the node's kernel up among the handles that it was given.
-int describe_node(Original<void*, Launch*> original, void* node, Launch* launch) {
-  check_driver(original(node, launch));
-  const HeldKernel* kernel = HeldModule::kernel_behind(reinterpret_cast<void*>(launch->kernel));
-  if (kernel != nullptr && !kernel->module.gives_real_handles)
-    launch->kernel = handle_of<KernelHandle>(kernel);
+// The runtime looks the node's kernel up among the handles that it was given. Only the call for the
+// long form overwrites our mark.
+int describe_node(Original<void*, LongLaunch*> original, void* node, LongLaunch* given) {
+  constexpr KernelHandle kMark{1};
+  if (given == nullptr) return original(node, given);
+  LongLaunch found{.launch = {}, .of_library = kMark};
+  check_driver(original(node, &found));
+  const bool is_long = found.of_library != kMark;
+  const auto* kernel = HeldModule::kernel_behind(reinterpret_cast<void*>(found.launch.kernel));
+  if (kernel != nullptr && !kernel->module.gives_real_handles) {
+    found.launch.kernel = found.of_library = handle_of<KernelHandle>(kernel);
+  }
+  std::memcpy(static_cast<void*>(given), &found, is_long ? sizeof(LongLaunch) : sizeof(Launch));
   return driver_result::kSuccess;
 }
 

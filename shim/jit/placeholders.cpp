@@ -63,6 +63,21 @@ bool make_writable(std::span<fat_binary::Wrapper> wrappers, const Elf64_Shdr& se
          0;
 }
 
+// Those of the wrappers' modules that are objects of relocatable code, and then a null. A linked
+// module gets this list only when the file's constructors run.
+std::vector<const char*> objects_among(std::span<const fat_binary::Wrapper> wrappers,
+                                       const ElfFile& file, const link_map& object) {
+  std::vector<const char*> objects;
+  const Elf64_Shdr* section = file.section("__nv_relfatbin");
+  for (const fat_binary::Wrapper& wrapper : wrappers) {
+    const auto address = reinterpret_cast<std::uintptr_t>(wrapper.module) - object.l_addr;
+    if (section != nullptr && address - section->sh_addr < section->sh_size)
+      objects.push_back(wrapper.module);
+  }
+  objects.push_back(nullptr);
+  return objects;
+}
+
 void place_holders_in(const Path& path, const link_map& object, const Machine& machine) {
   if (machine.gpus.empty() || is_nvidia_library(path.filename().native())) return;
   const ElfFile file(path);
@@ -85,15 +100,19 @@ void place_holders_in(const Path& path, const link_map& object, const Machine& m
   };
   const Placeholder* shared = nullptr;
   bool is_writable = false;
+  const std::vector<const char*> objects = objects_among(wrappers, file, object);
   for (fat_binary::Wrapper& wrapper : wrappers) {
-    const bool is_dead = on_all_gpus([&](Version gpu) { return is_dead_on(wrapper, gpu); });
+    if (std::ranges::count(objects, wrapper.module) != 0 || is_placeholder(wrapper.module)) continue;
+    fat_binary::Wrapper listed = wrapper;
+    if (listed.version == fat_binary::kRelocatableVersion && listed.objects != nullptr && *listed.objects == nullptr)
+      listed.objects = objects.data();
+    const bool is_dead = on_all_gpus([&](Version gpu) { return is_dead_on(listed, gpu); });
     const auto has_no_source = [&wrapper](Version gpu) {
       return source_to_lift(module_at(wrapper.module)->images, gpu) == nullptr;
     };
     const bool is_served =
         is_dead ? lifts_kernels() && !on_all_gpus(has_no_source) : is_deferred(wrapper);
     if (!is_served && !(is_dead && stops_dead_kernels())) continue;
-    if (is_placeholder(wrapper.module)) continue;
     if (!is_writable && !make_writable(wrappers, *section)) return;
     is_writable = true;
     if (!is_served && shared == nullptr)

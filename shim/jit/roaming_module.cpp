@@ -13,7 +13,8 @@ HeldModule& RoamingModule::here() {
     if (modules_.contains(context)) return *modules_[context];
   }
   std::unique_ptr<HeldModule> made;
-  if (auto ptx = EmbeddedCode::needing_compilation(&code_, current_capability())) {
+  if (auto ptx = EmbeddedCode::needing_compilation(&code_, current_capability());
+      ptx && code_.objects == nullptr) {
     made = std::make_unique<DeferredModule>(code_.module, std::move(*ptx));
   } else {
     made = LiftedModule::of(code_.module, true, code_.module);

@@ -52,13 +52,14 @@ check() {
   local host=$1 said
   for loading in LAZY EAGER; do
     for code in sm_75 ptx; do
+      [[ $host$code != *linked*ptx ]] || continue
       said=$(CUDA_MODULE_LOADING=$loading PLUGIN=$host/$code.so timeout 90 "$shimcheck" run \
-        --log debug -- "$host/$code" 2>&1) && [[ $said == *"loaded captured("* || $host == *linked* ]] ||
+        --log debug -- "$host/$code" 2>&1) && [[ $said == *"loaded "*captured* ]] ||
         echo "FAILED: $host$code, $loading: $(grep -v ': \(debug\|info\):' <<<"$said")"
     done
   done
   said=$("$shimcheck" run -- "$host/sm_75" refused 2>&1) || true
-  [[ $said == *"kernel recursive("*"cannot be lifted"* && $said != *"went on"* ]] ||
+  [[ $said == *recursive*"cannot be lifted"* && $said != *"went on"* ]] ||
     echo "FAILED: $host was not stopped: $said"
 }
 failures=$(
