@@ -11,7 +11,7 @@ namespace {
 
 bool is_of_lifted_accessory(const NamedModule& module, const std::vector<StaticCopy>& copies) {
   return std::ranges::any_of(copies, [&module](const StaticCopy& copy) {
-    return copy.can_be_lifted() && std::ranges::any_of(module.kernels, [&copy](const auto& name) {
+    return copy.can_be_lifted() && !copy.obstacle.empty() && std::ranges::any_of(module.kernels, [&copy](const auto& name) {
              return name.find(copy.stem()) != std::string::npos;
            });
   });
@@ -21,7 +21,7 @@ bool is_of_lifted_accessory(const NamedModule& module, const std::vector<StaticC
 
 // NVIDIA builds each library for a list of GPUs of its own, and the linker puts a program's objects
 // before those from archives. So in a file that holds any of NVIDIA's, the program's modules are
-// those with the first one's list or with MAGMA's, unless NVIDIA's have that list too.
+// those with the first one's list or with that of a MAGMA which cannot be redirected, unless NVIDIA's have that list too.
 std::vector<bool> which_are_own(const std::vector<NamedModule>& modules,
                                 const std::vector<StaticCopy>& copies) {
   std::vector<std::string_view> linked;
@@ -40,9 +40,8 @@ std::vector<bool> which_are_own(const std::vector<NamedModule>& modules,
   if (linked.empty() && lists_of_nvidia.empty()) return is_own;
   std::set<std::vector<DeviceImage>> own_lists;
   for (const NamedModule& module : modules) {
-    if (module.kernels.empty()) continue;
-    if (own_lists.empty() && lists_of_nvidia.contains(module.images)) break;
-    if (own_lists.empty() || is_of_lifted_accessory(module, copies)) own_lists.insert(module.images);
+    if (!module.kernels.empty() && (own_lists.empty() || is_of_lifted_accessory(module, copies)))
+      own_lists.insert(module.images);
   }
   for (std::size_t i = 0; i < modules.size(); ++i) {
     is_own[i] = is_own[i] && own_lists.contains(modules[i].images) &&

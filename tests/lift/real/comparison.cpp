@@ -57,6 +57,18 @@ bool differ_in_nans_alone(std::string_view a, std::string_view b, int source) {
   return true;
 }
 
+// From sm_80 on, PyTorch adds atomically to a pair of bfloat16, with +0 for the neighbour. That
+// turns a -0 there into +0, which the code for sm_75 leaves as it was.
+bool differ_in_kept_zeros_alone(std::string_view before, std::string_view native, std::string lifted) {
+  constexpr std::string_view kMinusZero("\0\x80", 2);
+  for (std::size_t at = 0; at < before.size(); at += 2) {
+    if (before.substr(at, 2) == kMinusZero && lifted.compare(at, 2, kMinusZero) == 0 &&
+        native[at] == 0 && native[at + 1] == 0)
+      lifted[at + 1] = 0;
+  }
+  return differ_in_nans_alone(native, lifted, 75);
+}
+
 }  // namespace
 
 Comparison::Comparison(const std::vector<RecordPlace>& places, void* native) : native_(native) {
@@ -169,6 +181,15 @@ nlohmann::json Comparison::judge(void* lifted, const std::string& ptx, int sourc
   });
   report["verdict"] = "another NaN";
   if (differing.empty()) return report;
+  const bool has_atomics =
+      ptx.find(" red.") != std::string::npos || ptx.find(" atom.") != std::string::npos;
+  std::erase_if(differing, [&](std::size_t launch) {
+    return source == 75 && has_atomics &&
+           differ_in_kept_zeros_alone(part_of(before_, launch), part_of(expected_, launch),
+                                      std::string(part_of(found, launch)));
+  });
+  report["verdict"] = "a -0 beside an atomic sum";
+  if (differing.empty()) return report;
   for (int i = 0; i < kTriesOfNative && !differing.empty(); ++i) {
     const std::string again = run(native_);
     std::erase_if(differing, [&](std::size_t launch) {
@@ -178,8 +199,6 @@ nlohmann::json Comparison::judge(void* lifted, const std::string& ptx, int sourc
   report["verdict"] = "native differs from itself";
   if (differing.empty()) return report;
   report["verdict"] = "atomics in another order";
-  const bool has_atomics =
-      ptx.find(" red.") != std::string::npos || ptx.find(" atom.") != std::string::npos;
   if (has_atomics && agrees_on_single_terms(lifted, differing)) return report;
   report["verdict"] = "differs";
   const std::size_t launch = *std::ranges::min_element(

@@ -34,6 +34,13 @@ record() {
   wait
 }
 
+# The first import from a cold disk would take up the time for recording.
+python3 -c 'import cupy, torch, torchvision'
+replay=$build/tests/lift/replay_launches
+TEST_RECORD_FOLDER=$work/large TEST_RECORD_BYTES=$((250 << 20)) TEST_RECORD_LAUNCHES=1 \
+  record large 12 "$work"
+"$replay" time "$work/large" 300 "${files[@]}" </dev/null >"$reports/time.json"
+echo "Timed after $SECONDS s"
 (
   export TEST_RECORD_FOLDER=$work/small TEST_RECORD_BYTES=$((6 << 20)) TEST_RECORD_LAUNCHES=40
   record cupy $(($(nproc) / 4 + 1)) "$reports/claims" &
@@ -41,13 +48,8 @@ record() {
   wait
 ) 2>/dev/null
 echo "Recorded after $SECONDS s"
-replay=$build/tests/lift/replay_launches
 touch "$reports/check.json"
 python3 "$here/summary.py" --settled "$reports/check.json" >"$work/settled"
 "$replay" check "$work/small" "$kernels" "${files[@]}" <"$work/settled" >>"$reports/check.json"
 echo "Compared after $SECONDS s"
-TEST_RECORD_FOLDER=$work/large TEST_RECORD_BYTES=$((250 << 20)) TEST_RECORD_LAUNCHES=1 \
-  record large 12 "$work"
-"$replay" time "$work/large" 300 "${files[@]}" </dev/null >"$reports/time.json"
-echo "Timed after $SECONDS s"
 python3 "$here/summary.py" $((kernels * 3 / 4)) "$reports"/{check,time}.json
