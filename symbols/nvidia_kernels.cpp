@@ -35,7 +35,8 @@ Maker maker_of_kernel(std::string_view name, std::span<const std::string_view> l
                                           "10vector_fft", "10callback_t", "13gen_sequenced",
                                           "8NppiSize"};
   // NCCL, and the runtime for launches from a kernel.
-  constexpr std::string_view kPiecesOfSources[] = {"ncclKernel", "ncclDevKernel", "ncclAllReduce", "8ncclColl",
+  constexpr std::string_view kPiecesOfSources[] = {"ncclKernel",       "ncclDevKernel",
+                                                   "ncclAllReduce",    "8ncclColl",
                                                    "memcpy_3d_device", "memset_3d_device"};
   const auto is_in_it = [name](std::string_view piece) {
     return name.find(piece) != std::string_view::npos;

@@ -11,7 +11,8 @@ namespace {
 
 bool is_of_lifted_accessory(const NamedModule& module, const std::vector<StaticCopy>& copies) {
   return std::ranges::any_of(copies, [&module](const StaticCopy& copy) {
-    return copy.can_be_lifted() && !copy.obstacle.empty() && std::ranges::any_of(module.kernels, [&copy](const auto& name) {
+    return copy.can_be_lifted() && !copy.obstacle.empty() &&
+           std::ranges::any_of(module.kernels, [&copy](const auto& name) {
              return name.find(copy.stem()) != std::string::npos;
            });
   });
@@ -21,7 +22,8 @@ bool is_of_lifted_accessory(const NamedModule& module, const std::vector<StaticC
 
 // NVIDIA builds each library for a list of GPUs of its own, and the linker puts a program's objects
 // before those from archives. So in a file that holds any of NVIDIA's, the program's modules are
-// those with the first one's list or with that of a MAGMA which cannot be redirected, unless NVIDIA's have that list too.
+// those with the first one's list or with that of a MAGMA which cannot be redirected, unless
+// NVIDIA's have that list too.
 std::vector<bool> which_are_own(const std::vector<NamedModule>& modules,
                                 const std::vector<StaticCopy>& copies) {
   std::vector<std::string_view> linked;

@@ -12,6 +12,7 @@ _shimcheck() {
     --kernels) words="timed off forced forced-portable" ;;
     --unfit) words="stop allow" ;;
     --jit) words="lazy eager" ;;
+    --lift) words="on off" ;;
     --log) words="off error warn info debug trace" ;;
     --with) words="pip conda" ;;
     *)

@@ -95,16 +95,19 @@ void place_holders_in(const Path& path, const link_map& object, const Machine& m
         }))
       return false;
     if (!defers_file)
-      defers_file = is_deferred_by_placeholders(file, read_modules(file), machine.gpus[0].capability);
+      defers_file =
+          is_deferred_by_placeholders(file, read_modules(file), machine.gpus[0].capability);
     return *defers_file;
   };
   const Placeholder* shared = nullptr;
   bool is_writable = false;
   const std::vector<const char*> objects = objects_among(wrappers, file, object);
   for (fat_binary::Wrapper& wrapper : wrappers) {
-    if (std::ranges::count(objects, wrapper.module) != 0 || is_placeholder(wrapper.module)) continue;
+    if (std::ranges::count(objects, wrapper.module) != 0 || is_placeholder(wrapper.module))
+      continue;
     fat_binary::Wrapper listed = wrapper;
-    if (listed.version == fat_binary::kRelocatableVersion && listed.objects != nullptr && *listed.objects == nullptr)
+    if (listed.version == fat_binary::kRelocatableVersion && listed.objects != nullptr &&
+        *listed.objects == nullptr)
       listed.objects = objects.data();
     const bool is_dead = on_all_gpus([&](Version gpu) { return is_dead_on(listed, gpu); });
     const auto has_no_source = [&wrapper](Version gpu) {
@@ -147,7 +150,8 @@ void place_holders_in_late_file(const Path& file, const link_map& object) {
 }
 
 bool is_placeholder(const char* module) {
-  return first_placeholder([module](const Placeholder& each) { return each.code.data() == module; }) != nullptr;
+  return first_placeholder(
+             [module](const Placeholder& each) { return each.code.data() == module; }) != nullptr;
 }
 
 // A handle may have been used again for another module, so the driver is always asked.

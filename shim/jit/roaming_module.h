@@ -15,7 +15,8 @@ namespace cudnn_shim::jit {
 class RoamingModule final : public HeldModule {
  public:
   // It keeps a copy of the wrapper whose place is held.
-  explicit RoamingModule(const fat_binary::Wrapper& wrapper) : HeldModule(&wrapper), code_(wrapper) {}
+  explicit RoamingModule(const fat_binary::Wrapper& wrapper)
+      : HeldModule(&wrapper), code_(wrapper) {}
 
   void* load(HeldKernel& kernel) override;
   Memory variable(const char* name) override { return here().variable(name); }

@@ -74,7 +74,8 @@ class KernelExaminer {
     const std::string file = exam_.survey.shown(binary.path);
     Diagnosis& result = exam_.result;
     if (census.from_ptx > 0 && !is_dead(binary)) {
-      const bool is_deferred = !exam_.settings.compiles_eagerly && is_compiled_on_first_use(binary, capability_);
+      const bool is_deferred =
+          !exam_.settings.compiles_eagerly && is_compiled_on_first_use(binary, capability_);
       if (!is_deferred || !has_bundled_hook(binary, kJitLibrary))
         (is_deferred ? result.has_deferred_ptx : result.needs_warming) = true;
       result.add(

@@ -12,7 +12,14 @@ import torch
 TOLERANCES = {torch.float32: 2e-4, torch.int64: 0, torch.float16: 2e-2, torch.float64: 1e-8}
 # Their results are random or undefined.
 LEFT_OUT = ("empty", "rand", "bernoulli", "dropout", "multinomial", "normal", "rrelu", "fractional")
-LEFT_OUT += ("lowrank", "jiterator", "resize", "uniform", "scaled_dot_product", "as_strided_scatter")
+LEFT_OUT += (
+    "lowrank",
+    "jiterator",
+    "resize",
+    "uniform",
+    "scaled_dot_product",
+    "as_strided_scatter",
+)
 
 
 def moved(value, device):
@@ -58,7 +65,10 @@ def verdict_on(operation, dtype):
             if found.dtype in (torch.float16, torch.bfloat16, torch.complex32):
                 wide = torch.complex64 if found.is_complex() else torch.float32
                 found, right = found.to(wide), right.to(wide)
-            limit = max(TOLERANCES[dtype], TOLERANCES.get(found.real.dtype if found.is_complex() else found.dtype, 0))
+            limit = max(
+                TOLERANCES[dtype],
+                TOLERANCES.get(found.real.dtype if found.is_complex() else found.dtype, 0),
+            )
             wrong = ~torch.isclose(found, right, limit, limit, equal_nan=True)
             if wrong.any():
                 examples = f"{found[wrong][:3].tolist()} for {right[wrong][:3].tolist()}"
@@ -83,7 +93,9 @@ def check_all(claims):
         except FileExistsError:
             continue
         torch.manual_seed(number)
-        print(f"{number} {operation.name}.{operation.variant_test_name} {dtype}: ", end="", flush=True)
+        print(
+            f"{number} {operation.name}.{operation.variant_test_name} {dtype}: ", end="", flush=True
+        )
         try:
             print(verdict_on(operation, dtype), flush=True)
         except Exception as error:

@@ -11,7 +11,9 @@ def losses_on(device):
     paddle.set_device(device)
     random = np.random.RandomState(0)
     layers = [nn.Conv2D(3, 16, 3, padding=1), nn.BatchNorm2D(16), nn.ReLU(), nn.MaxPool2D(2)]
-    network = nn.Sequential(*layers, nn.Flatten(), nn.Linear(1024, 64), nn.Tanh(), nn.Linear(64, 10))
+    network = nn.Sequential(
+        *layers, nn.Flatten(), nn.Linear(1024, 64), nn.Tanh(), nn.Linear(64, 10)
+    )
     for weights in network.parameters():
         weights.set_value(random.uniform(0.01, 0.1, weights.shape).astype("float32") - 0.05)
     optimizer = paddle.optimizer.Momentum(0.1, parameters=network.parameters())

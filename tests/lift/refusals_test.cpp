@@ -131,14 +131,16 @@ TEST(OwnModules, LeaveOutAllThatMayBeNvidias) {
   EXPECT_EQ(which_are_own({own, plain, nccl, own}, linked), (Flags{true, false, false, true}));
   EXPECT_EQ(which_are_own({plain, marked, own}, linked), (Flags{false, false, false}));
   const NamedModule in_file{own.images, {"_ZN6caffe225_GLOBAL__N__9_op_cudnn_cu3addEv"}};
-  const std::vector<StaticCopy> others{{.library = &cudnn::kLibrary}, {.library = &curand::kLibrary}};
+  const std::vector<StaticCopy> others{{.library = &cudnn::kLibrary},
+                                       {.library = &curand::kLibrary}};
   EXPECT_EQ(which_are_own({own, {own.images, other_own.kernels}, in_file, marked}, others),
             (Flags{true, true, true, false}));
   const NamedModule magma{built_for({37, 70}), {"_Z11magma_ssetsPf"}};
   std::vector<StaticCopy> beside{linked[0], {.accessory = &accessories().front()}};
   EXPECT_EQ(which_are_own({marked, magma}, beside), (Flags{false, false}));
   beside[1].obstacle = "it cannot be redirected";
-  EXPECT_EQ(which_are_own({marked, magma, {magma.images, plain.kernels}}, beside), (Flags{false, true, true}));
+  EXPECT_EQ(which_are_own({marked, magma, {magma.images, plain.kernels}}, beside),
+            (Flags{false, true, true}));
   // The file is stripped, so no copy is known.
   EXPECT_EQ(which_are_own({own, plain, {plain.images, {"volta_sgemm_128x64_nn"}}}, {}),
             (Flags{true, false, false}));

@@ -59,7 +59,8 @@ bool differ_in_nans_alone(std::string_view a, std::string_view b, int source) {
 
 // From sm_80 on, PyTorch adds atomically to a pair of bfloat16, with +0 for the neighbour. That
 // turns a -0 there into +0, which the code for sm_75 leaves as it was.
-bool differ_in_kept_zeros_alone(std::string_view before, std::string_view native, std::string lifted) {
+bool differ_in_kept_zeros_alone(std::string_view before, std::string_view native,
+                                std::string lifted) {
   constexpr std::string_view kMinusZero("\0\x80", 2);
   for (std::size_t at = 0; at < before.size(); at += 2) {
     if (before.substr(at, 2) == kMinusZero && lifted.compare(at, 2, kMinusZero) == 0 &&

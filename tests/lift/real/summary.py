@@ -45,7 +45,9 @@ def main(least_kernels, *files):
     for source in sources if timed else []:
         ratios = [line["lifted"] / line["native"] for line in timed if line["source"] == source]
         figures = ", ".join(f"{percentile(ratios, share):.3f}" for share in (0.5, 0.9, 1))
-        print(f"Time against native for {len(ratios)} from sm_{source}: median, 90%, worst {figures}")
+        print(
+            f"Time against native for {len(ratios)} from sm_{source}: median, 90%, worst {figures}"
+        )
     for line in faults[:20]:
         print(f"sm_{line['source']} {line['verdict']}: {line['kernel'][:150]} {line.get('detail')}")
     return bool(faults) or min(counts["same", source] for source in sources) < int(least_kernels)

@@ -39,7 +39,9 @@ def disturbed(torch, tensor, kind):
         values = torch.where(noise < 0.3, edges, torch.randn_like(noise))
     if tensor.is_complex():
         values = torch.complex(values, values.flip(list(range(values.dim()))))
-    return values.to(tensor.dtype).to(DEVICE, non_blocking=True).requires_grad_(tensor.requires_grad)
+    return (
+        values.to(tensor.dtype).to(DEVICE, non_blocking=True).requires_grad_(tensor.requires_grad)
+    )
 
 
 def call_both_ways(torch, function, *arguments, **keywords):

@@ -45,9 +45,8 @@ TEST(StaticCopies, AreRedirectedHoweverTheyAreBoundAndOpened) {
 TEST(StaticCopies, ThatDoNotTellTheirReleaseAreOfTheToolkitOfThoseThatTheyCall) {
   const Outcome outcome = call_in("solving", "use_libraries");
   EXPECT_THAT(outcome.out + outcome.err, StartsWith(kRedirected));
-  const Outcome scanned =
-      run_program({shimcheck_program(), "scan", "--json", "--gpu", "9.0", "--driver", "13.0",
-                   host_file("libstatic_solving.so")});
+  const Outcome scanned = run_program({shimcheck_program(), "scan", "--json", "--gpu", "9.0",
+                                       "--driver", "13.0", host_file("libstatic_solving.so")});
   EXPECT_THAT(scanned.out, testing::ContainsRegex("cusolver_generations\": \\[\\s*\"10\""));
 }
 

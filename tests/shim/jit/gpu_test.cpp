@@ -47,7 +47,7 @@ class GpuJit : public GpuTest, public testing::WithParamInterface<RuntimeAndMode
     const Variables variables = {{"LD_PRELOAD", hook_file(kJitLibrary)},
                                  {"CUDNN_SHIM_JIT", mode() == "eager" ? "eager" : "lazy"},
                                  {"CUDNN_SHIM_LOG", "debug"},
-{"XDG_DATA_HOME", build_folder() / "real-cudnn"}};
+                                 {"XDG_DATA_HOME", build_folder() / "real-cudnn"}};
     const std::string log = restarted(variables, [&body] {
       if (mode() == "lifted") compile_for_turing = assembled_for_turing;
       body(OldRuntime(version()));

@@ -22,7 +22,8 @@ const std::string kAsked = "__global__ void asked() {}\n";
 class LiftedProgram : public LiftTest {
  protected:
   void build_host(const std::string& source) const {
-    put_into_host(fat_binary(machine_code_image(CompiledKernels({"cuda11", 75}, source).cubin(), 75)));
+    put_into_host(
+        fat_binary(machine_code_image(CompiledKernels({"cuda11", 75}, source).cubin(), 75)));
   }
 
   // The host has a section for the code. A module without images fills the rest of it.
