@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Lifts all kernels of four real frameworks, and gives a sample of them to ptxas. It needs ptxas 12.8
+# Lifts all kernels of real frameworks, and gives a sample of them to ptxas. It needs ptxas 12.8
 # or later on the PATH, `shimcheck fetch --decoder`, 8 GB of disk, and no GPU.
 # shellcheck source=tests/applications/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
-wheels=(torch==1.12.1 torch==1.13.1 paddlepaddle-gpu==2.4.2 mxnet-cu112==1.9.1)
+wheels=(torch==1.7.1 torch==1.12.1 torch==1.13.1 paddlepaddle-gpu==2.4.2 mxnet-cu112==1.9.1)
 
 install() {
   for wheel in "${wheels[@]}"; do

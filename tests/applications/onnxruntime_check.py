@@ -9,7 +9,8 @@ import onnxruntime
 
 model = onnx.parser.parse_model("""
     <ir_version: 8, opset_import: ["": 17]>
-    network (float[4, 8, 16, 16] x, float[8, 8, 3, 3] filter, float[16] scale) => (float[4, 8, 16] y) {
+    network (float[4, 8, 16, 16] x, float[8, 8, 3, 3] filter, float[16] scale)
+    => (float[4, 8, 16] y) {
         a = Conv <pads = [1, 1, 1, 1]> (x, filter)
         b = Tanh (a)
         c = Add (b, x)
