@@ -10,8 +10,8 @@ foreach(name lz4 zstd)
   find_path(${name}_INCLUDE_DIR ${name}.h REQUIRED)
 endforeach()
 
-add_library(ptx_cutter STATIC embedded_code.cpp payload.cpp ptx/cutting.cpp ptx/program.cpp
-  ptx/statements.cpp ptx/repairs.cpp ptx/variable.cpp)
+add_library(ptx_cutter STATIC embedded_code.cpp payload.cpp ptx/cutting.cpp ptx/marks.cpp
+  ptx/program.cpp ptx/statements.cpp ptx/repairs.cpp ptx/scheduling.cpp ptx/variable.cpp)
 target_include_directories(ptx_cutter SYSTEM PUBLIC ${lz4_INCLUDE_DIR} ${zstd_INCLUDE_DIR})
 target_link_libraries(ptx_cutter PUBLIC gpu_code ${lz4_ARCHIVE} ${zstd_ARCHIVE})
 optimize_for_speed(ptx_cutter)

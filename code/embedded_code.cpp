@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "code/payload.h"
+#include "code/ptx/marks.h"
 #include "code/ptx/statements.h"
 #include "code/walker.h"
 
@@ -44,18 +45,35 @@ std::string text_in(const char* image) {
   return std::move(*text);
 }
 
-std::string module_with(const char* image, std::string text) {
+std::string module_with(const char* image, std::string text, std::uint64_t dropped_flags = 0) {
   // At least one null ends the text.
   text.resize((text.size() / 8 + 1) * 8);
   auto header = header_at<LongImageHeader>(image);
   header.payload_size = text.size();
-  header.flags &= ~(kLz4Flag | kZstdFlag);
+  header.flags &= ~(kLz4Flag | kZstdFlag | dropped_flags);
   header.compressed_size = 0;
   header.plain_size = 0;
   const ModuleHeader module{kModuleMagic, 1, sizeof(ModuleHeader),
                             header.header_size + text.size()};
   return bytes_of(module) + bytes_of(header) +
          std::string(image + sizeof(header), image + header.header_size) + text;
+}
+
+std::string module_of_text(std::string text, DeviceImage target) {
+  // The header ends in an empty list of the compiler's options.
+  struct Header : LongImageHeader {
+    std::uint64_t no_options;
+  } header{};
+  header.kind = kPtxKind;
+  header.version = 0x101;
+  header.header_size = sizeof(header);
+  header.options = sizeof(LongImageHeader);
+  header.code_major = target.scope == DeviceImage::Scope::kPlain ? 6 : 8;
+  header.architecture = 10 * target.architecture.major + target.architecture.minor;
+  header.flags = 0x11;  // for 64-bit Linux
+  if (target.scope == DeviceImage::Scope::kExact) header.flags |= kExactFlag;
+  if (target.scope == DeviceImage::Scope::kFamily) header.flags |= kFamilyFlag;
+  return module_with(reinterpret_cast<const char*>(&header), std::move(text));
 }
 
 }  // namespace
@@ -74,20 +92,40 @@ bool is_dead_on(const Wrapper& wrapper, Version capability) {
 }
 
 std::string module_of_ptx(std::string_view statements) {
-  // The header ends in an empty list of the compiler's options.
-  struct Header : LongImageHeader {
-    std::uint64_t no_options;
-  } header{};
-  header.kind = kPtxKind;
-  header.version = 0x101;
-  header.header_size = sizeof(header);
-  header.options = sizeof(LongImageHeader);
-  header.code_major = 6;
-  header.architecture = 50;
-  header.flags = 0x11;  // for 64-bit Linux
-  return module_with(
-      reinterpret_cast<const char*>(&header),
-      std::string(".version 6.0\n.target sm_50\n.address_size 64\n").append(statements));
+  return module_of_text(
+      std::string(".version 6.0\n.target sm_50\n.address_size 64\n").append(statements),
+      {DeviceImage::Kind::kPtx, {5}});
+}
+
+std::string copy_if_marked(const char* code) {
+  if (const std::optional<Module> module = module_at(code)) {
+    const bool is_marked = std::ranges::any_of(module->images, &DeviceImage::is_marked_ptx);
+    const auto header = header_at<ModuleHeader>(code);
+    return is_marked ? std::string(code, header.header_size + header.payload_size) : "";
+  }
+  const std::optional<DeviceImage> target = ptx::marked_target_of(code);
+  return target ? module_of_text(code, *target) : "";
+}
+
+std::optional<EmbeddedCode> EmbeddedCode::retargeted(const Wrapper* wrapper, Version capability) {
+  if (wrapper->magic != kWrapperMagic || wrapper->version != 1) return std::nullopt;
+  const std::optional<Module> module = module_at(wrapper->module);
+  const DeviceImage* marked = module ? ptx_to_retarget(module->images, capability) : nullptr;
+  return marked != nullptr ? of_marked_image(wrapper, marked->architecture) : std::nullopt;
+}
+
+std::optional<EmbeddedCode> EmbeddedCode::of_marked_image(const Wrapper* wrapper,
+                                                          Version architecture) {
+  const Module module = module_at(wrapper->module).value_or(Module());
+  for (std::size_t i = 0; i < module.images.size(); ++i) {
+    if (!module.images[i].is_marked_ptx() || module.images[i].architecture != architecture)
+      continue;
+    EmbeddedCode code(wrapper);
+    code.images_ = {wrapper->module + module.image_offsets[i]};
+    code.is_retargeted_ = true;
+    return code;
+  }
+  return std::nullopt;
 }
 
 std::optional<EmbeddedCode> EmbeddedCode::needing_compilation(const void* wrapper,
@@ -109,6 +147,7 @@ std::optional<EmbeddedCode> EmbeddedCode::needing_compilation(const void* wrappe
 std::vector<std::string> EmbeddedCode::texts() const {
   std::vector<std::string> texts(images_.size());
   std::transform(images_.begin(), images_.end(), texts.begin(), text_in);
+  if (is_retargeted_) ptx::remove_mark(texts.front());
   return texts;
 }
 
@@ -116,7 +155,9 @@ EmbeddedCode::Rewritten::Rewritten(const EmbeddedCode& original,
                                    const std::vector<std::string>& texts)
     : wrapper_(*original.wrapper_) {
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    if (!texts[i].empty()) modules_.push_back(module_with(original.images_[i], texts[i]));
+    if (!texts[i].empty())
+      modules_.push_back(module_with(original.images_[i], texts[i],
+                                     original.is_retargeted_ ? kExactFlag | kFamilyFlag : 0));
   }
   for (const std::string& module : modules_) objects_.push_back(module.data());
   objects_.push_back(nullptr);

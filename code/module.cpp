@@ -13,6 +13,17 @@ std::string DeviceImage::text() const {
   return architecture.short_text() + kSuffixes[static_cast<int>(scope)];
 }
 
+const DeviceImage* ptx_to_retarget(const std::vector<DeviceImage>& images, Version capability) {
+  const DeviceImage* best = nullptr;
+  for (const DeviceImage& image : images) {
+    if (image.runs_on(capability)) return nullptr;
+    if (image.is_marked_ptx() && image.architecture <= capability &&
+        (best == nullptr || image.architecture > best->architecture))
+      best = &image;
+  }
+  return best;
+}
+
 const DeviceImage* Module::image_for(Version capability) const {
   const auto merit = [](const DeviceImage& image) {
     return std::pair(image.kind == DeviceImage::Kind::kMachineCode, image.architecture);

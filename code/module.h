@@ -20,10 +20,15 @@ struct DeviceImage {
   Scope scope = Scope::kPlain;
 
   bool runs_on(Version capability) const;
+  bool is_marked_ptx() const { return kind == Kind::kPtx && scope != Scope::kPlain; }
   std::string text() const;  // "9.0a"
 
   friend auto operator<=>(const DeviceImage&, const DeviceImage&) = default;
 };
+
+// The newest PTX that only its mark, as in sm_90a, keeps from a later GPU. Null if there is none,
+// or if another image runs there.
+const DeviceImage* ptx_to_retarget(const std::vector<DeviceImage>& images, Version capability);
 
 // How a module comes to run on a GPU.
 enum class Fate { kNative, kFromPtx, kDead };

@@ -30,6 +30,7 @@ api_of() {
     */libpreload-jit.so) echo "$guard|dlsym|cudaGetFuncBySymbol|cuModule[A-Za-z_2]+|nvrtc[A-Za-z]+" ;;
     */libpreload-mask.so) echo "$guard|dlsym|cu(da)?(Device|Get)[A-Za-z_0-9]+" ;;
     */libcudnn*) echo '|cudnn[A-Z][A-Za-z_0-9]+|dummy[A-Za-z]+Symbol|registerRuntimeCompiled' ;;
+    */libnvToolsExt*) echo '|nvtx[A-Z][A-Za-z]+' ;;
     */libcudart*) echo '|(__)?cuda[A-Z][A-Za-z_0-9]+' ;;
     *) echo "|$(basename "$(dirname "$1")" | tr -d 0-9.)[A-Z][A-Za-z_0-9]+" ;;
   esac

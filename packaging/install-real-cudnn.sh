@@ -42,7 +42,7 @@ install_wheels cuda11 nvidia-{cuda-runtime-cu11==11.8.89,cuda-nvcc-cu11==11.8.89
 install_wheels cuda12 nvidia-{cuda-runtime-cu12==12.9.79,cuda-nvcc-cu12==12.9.86} \
   nvidia-{cublas-cu12==12.9.1.4,cufft-cu12==11.4.1.4,curand-cu12==10.3.10.19} \
   nvidia-{cusolver-cu12==11.7.5.82,cusparse-cu12==12.5.10.65,nvjitlink-cu12==12.9.86}
-install_wheels cuda13 nvidia-{cuda-runtime==13.0.96,cuda-crt==13.0.88} \
+install_wheels cuda13 nvidia-{cuda-runtime==13.0.96,cuda-crt==13.0.88,cuda-nvrtc==13.0.88,nvtx==13.0.85} \
   nvidia-{cublas==13.1.0.3,cufft==12.0.0.61,curand==10.4.0.35} \
   nvidia-{cusolver==12.0.4.66,cusparse==12.6.3.3,nvjitlink==13.0.88}
 

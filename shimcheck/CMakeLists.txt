@@ -9,18 +9,21 @@ add_executable(shimcheck
   bundle/elf_tables.cpp bundle/hooks.cpp bundle/lifted.cpp bundle/linking.cpp bundle/manifest.cpp
   bundle/plan.cpp bundle/programs.cpp bundle/request.cpp bundle/settings_files.cpp bundle/shims.cpp bundle/texts.cpp
   bundle/traces.cpp bundle/undo.cpp bundle/unlinking.cpp
+  compilers/call.cpp compilers/installed.cpp compilers/nvcc.cpp compilers/nvcc_line.cpp
+  compilers/ptxas.cpp compilers/xla.cpp
   fetch/download.cpp fetch/fetch.cpp fetch/installer.cpp fetch/offer.cpp fetch/supervision.cpp
   fetch/workshop.cpp
   lift/ahead.cpp lift/for_host.cpp lift/inventory.cpp lift/lift.cpp lift/lifting.cpp
   lift/outlook.cpp
-  run/launch.cpp run/run.cpp
+  run/compat_driver.cpp run/launch.cpp run/links.cpp run/run.cpp
   scan/archives.cpp scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp
   scan/gpu_code.cpp scan/hiding_places.cpp scan/libraries.cpp scan/listing.cpp scan/nvrtc.cpp
-  scan/optional.cpp scan/prediction.cpp scan/scan.cpp scan/survey.cpp scan/system.cpp
+  scan/compilers.cpp scan/marked_ptx.cpp scan/optional.cpp scan/prediction.cpp scan/scan.cpp scan/survey.cpp scan/system.cpp
   scan/target.cpp scan/wrappers.cpp scan/zip.cpp
   selftest/device.cpp selftest/lifting/checks.cpp selftest/magma/checks.cpp selftest/selftest.cpp
   child.cpp compile_cache.cpp explain.cpp gpu_context.cpp gpus.cpp invocation.cpp layout.cpp
-  libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp terminal.cpp warm.cpp workers.cpp)
+  libstdcxx.cpp main.cpp overview.cpp programs.cpp report.cpp scratch_folder.cpp terminal.cpp
+  warm.cpp workers.cpp)
 for_each_library(DECLARATIONS "namespace * {\nstd::span<const shimcheck::Check> checks();\n}\n")
 for_each_library(ENTRIES "  if (library.stem == \"*\") return *::checks();\n")
 configure_file(selftest/checks.cpp.in checks.cpp @ONLY)

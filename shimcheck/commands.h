@@ -113,6 +113,8 @@ struct FetchOptions {
   Imagined imagined;
   std::string installer;
   bool decoder = false;
+  bool assembler = false;
+  bool nccl = false;
   bool dry_run = false;
   bool yes = false;
 };
@@ -129,6 +131,8 @@ int explain(const Invocation& invocation, const ExplainOptions& options);
 int run(const Invocation& invocation, const RunOptions& options);
 // For the JIT.
 int lift_for_host(const std::vector<std::string>& words);
+// For the hook in a compiler: its file, and then its command line.
+int compile(const std::vector<std::string>& words);
 // For the hook on exec, which gives our own path as `self`.
 int plan_child(const Path& self, const std::vector<std::string>& command);
 

@@ -2,6 +2,7 @@
 
 #include "capability/elf/elf_file.h"
 #include "shimcheck/commands.h"
+#include "support/program.h"
 #include "support/text.h"
 #include "symbols/catalogue.h"
 
@@ -10,9 +11,7 @@ extern "C" [[gnu::visibility("default")]] const int cudnn_shim_marker[4] = {};
 
 namespace cudnn_shim::shimcheck {
 
-Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
-Path library_root() { return own_executable().parent_path().parent_path() / SHIM_SUBDIR; }
+Path library_root() { return own_program().parent_path().parent_path() / SHIM_SUBDIR; }
 
 Path installed_file(const Path& relative) {
   Path file = library_root() / relative;

@@ -15,8 +15,6 @@ Path installed_file(const Path& relative);
 // The relative path of a generation's library.
 Path shim_file(Generation generation, std::string_view part = {});
 
-Path own_executable();
-
 // Where a bundle's undoing keeps the files that an update has replaced or removed.
 inline constexpr const char* kSupersededFolder = ".cudnn-shim-superseded";
 

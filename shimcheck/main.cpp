@@ -209,8 +209,15 @@ class CommandLine {
     CLI::Option* decoder =
         fetch.add_flag("--decoder", fetch_.decoder, "Install nvdisasm, which `lift` needs")
             ->excludes(path);
+    CLI::Option* assembler = fetch
+                                 .add_flag("--ptxas", fetch_.assembler,
+                                           "Install ptxas and libdevice, for XLA and Triton")
+                                 ->excludes(path);
+    CLI::Option* nccl =
+        fetch.add_flag("--nccl", fetch_.nccl, "Install an NCCL with code for the GPU")
+            ->excludes(path);
     for (CLI::Option* flag : add_generation(fetch, fetch_.generation))
-      flag->excludes(path, decoder);
+      flag->excludes(path, decoder, assembler, nccl);
     add_imagined(fetch, fetch_.imagined);
     fetch.add_option("--with", fetch_.installer, "pip or conda (default: pip if it is there)")
         ->transform(CLI::IsMember({"pip", "conda"}, CLI::ignore_case))
@@ -314,6 +321,8 @@ int main(int argc, char** argv) {
       return plan_child(argv[0], {argv + 2, argv + argc});
     if (argc > 2 && std::string_view(argv[1]) == cudnn_shim::kLiftForHostCommand)
       return lift_for_host({argv + 2, argv + argc});
+    if (argc > 3 && std::string_view(argv[1]) == cudnn_shim::kCompileCommand)
+      return compile({argv + 2, argv + argc});
     const int status = CommandLine(argc > 0 ? argv[0] : "shimcheck").run(argc, argv);
     if (!std::cout.flush())
       throw UsageError("cannot write the report; check the free space where it goes");

@@ -2,7 +2,7 @@ instrument_this_folder()
 
 add_library(support STATIC accounts.cpp command.cpp environment.cpp fork_safe_lock.cpp
   gpu_names.cpp program.cpp record_store.cpp settings.cpp settings_file.cpp settings_layers.cpp
-  text.cpp trust.cpp values.cpp ways.cpp)
+  text.cpp trust.cpp turn.cpp values.cpp ways.cpp)
 target_link_libraries(support PUBLIC symbols Threads::Threads)
 optimize_for_size(support)
 target_include_directories(support SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})

@@ -1,6 +1,7 @@
 #include "support/program.h"
 
 #include <fnmatch.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <set>
@@ -69,6 +70,14 @@ bool Program::is_inside(const std::string& pattern, const fs::path& content) con
   }
   return std::any_of(folders.begin(), folders.end(),
                      [&](const fs::path& folder) { return holds(folder, content); });
+}
+
+std::filesystem::path own_program() {
+  std::error_code error;
+  const std::filesystem::path file = std::filesystem::read_symlink("/proc/self/exe", error);
+  return error ? std::filesystem::canonical(reinterpret_cast<const char*>(getauxval(AT_EXECFN)),
+                                            error)
+               : file;
 }
 
 }  // namespace cudnn_shim

@@ -29,4 +29,7 @@ struct Program {
   bool is_inside(const std::string& pattern, const std::filesystem::path& content) const;
 };
 
+// The file of this process's program, also where /proc is not mounted. Empty if it is not known.
+std::filesystem::path own_program();
+
 }  // namespace cudnn_shim

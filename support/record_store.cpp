@@ -7,6 +7,7 @@
 #include "support/file_descriptor.h"
 #include "support/text.h"
 #include "support/trust.h"
+#include "symbols/own_files.h"
 
 namespace cudnn_shim {
 namespace {
@@ -21,6 +22,8 @@ constexpr std::size_t kLargestRecord = 4096;
 }  // namespace
 
 fs::path cache_folder(const Environment& environment) {
+  if (fs::path mounted = environment.get(kMountedCacheVariable); mounted.is_absolute())
+    return mounted;
   return environment.user_folder("XDG_CACHE_HOME", ".cache", "cudnn-shim");
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/accounts.h"
+#include "support/program.h"
 #include "support/text.h"
 
 namespace cudnn_shim {
@@ -26,9 +27,8 @@ bool is_on_way(const Station* station, const std::vector<const Station*>& way) {
 // Worked out only when a stranger turns up, since a process may have loaded thousands of files.
 const Trust::Insiders& Trust::insiders() const {
   if (insiders_) return *insiders_;
-  std::error_code error;
   std::vector<fs::path> code = grounds_.code;
-  code.push_back(fs::read_symlink("/proc/self/exe", error));
+  code.push_back(own_program());
   Insiders found;
   for (const fs::path& file : code) {
     if (!file.is_absolute()) continue;

@@ -10,8 +10,8 @@ add_library(descriptors STATIC ${DESCRIPTOR_SOURCES})
 for_each_library(DECLARATIONS "namespace * {\nextern const FunctionTable kTable;\n}\n")
 for_each_library(ENTRIES "&*::kTable, ")
 configure_file(tables.cpp.in ${GENERATED}/tables.cpp @ONLY)
-add_library(symbols STATIC accessories.cpp client.cpp nvidia_kernels.cpp packages.cpp quirks.cpp
-  table.cpp ${GENERATED}/tables.cpp)
+add_library(symbols STATIC accessories.cpp client.cpp companions.cpp nvidia_kernels.cpp packages.cpp
+  quirks.cpp table.cpp ${GENERATED}/tables.cpp)
 foreach(library ${LIBRARIES})
   target_sources(symbols PRIVATE ${library}/status.cpp ${GENERATED}/${library}/table.cpp)
 endforeach()

@@ -48,7 +48,9 @@ constexpr Accessory kAccessories[] = {
      .computes_through = [] { return std::vector<Generation>(); },
      .limit = nccl::kOneRankOnly,
      .refusal = static_cast<int>(nccl::Status::kInvalidUsage),
-     .remedy = "Use a build whose NCCL has code for this GPU, or do without that call"},
+     .remedy = "Use a build whose NCCL has code for this GPU, or do without that call",
+     .shared_soname = nccl::kSoname,
+     .sign_of_shared_abi = nccl::kSignOfSecond},
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Libraries that frameworks build from source and link in, for a few of their operations. No
-// installed library has their ABI, so they have no generations and no backends.
+// Libraries that frameworks build from source and link in, for a few of their operations. They
+// have no generations and no shims.
 #pragma once
 
 #include "symbols/catalogue.h"
@@ -31,6 +31,10 @@ struct Accessory {
 
   // It is not NVIDIA's, so where it cannot be redirected, its kernels count as the program's own.
   bool can_be_lifted = false;
+
+  // A shared library that comes before the stand-in if one fits, for a copy that has the function.
+  std::string_view shared_soname = {};
+  std::string_view sign_of_shared_abi = {};
 };
 
 std::span<const Accessory> accessories();

@@ -25,9 +25,10 @@ int toolkit_number(Version release) {
 
 std::optional<LibraryName> parse_as(const Library& library, std::string_view file_name) {
   const std::size_t extension = file_name.find(".so");
-  if (!file_name.substr(3).starts_with(library.stem) || extension == std::string_view::npos)
+  if (!file_name.substr(3).starts_with(library.file_stem()) ||
+      extension == std::string_view::npos || !is_plain_or_hashed(file_name))
     return std::nullopt;
-  std::string_view part = file_name.substr(0, extension).substr(3 + library.stem.size());
+  std::string_view part = file_name.substr(0, extension).substr(3 + library.file_stem().size());
   LibraryName name{{&library}, {}, {}, part.find('-') != std::string_view::npos};
   part = part.substr(0, part.find('-'));
   if (!part.empty()) {
@@ -141,6 +142,11 @@ Generation generation_in_toolkit(const Library& library, Version toolkit) {
   return {&library, library.is_released_apart ? 0 : library.numbering->of_release(toolkit)};
 }
 
+bool is_plain_or_hashed(std::string_view file_name) {
+  const std::string_view name = file_name.substr(0, file_name.find(".so"));
+  return name.find_first_not_of("-0123456789abcdef", name.find('-')) == std::string_view::npos;
+}
+
 std::optional<LibraryName> parse_library_name(std::string_view file_name) {
   if (!file_name.starts_with("lib")) return std::nullopt;
   for (const Library* library : catalogue()) {
@@ -157,20 +163,20 @@ bool is_function_of(const Library& library, std::string_view name) {
 
 std::optional<Version> toolkit_of_runtime(std::string_view file_name) {
   const auto name = parse_library_name(file_name);
-  if (!name || name->library().has_backend || !name->generation.is_known()) return std::nullopt;
+  if (!name || !name->library().is_the_runtime || !name->generation.is_known()) return std::nullopt;
   return Version::parse(name->generation.name());
 }
 
 bool is_nvidia_library(std::string_view file_name) {
-  constexpr std::string_view kOthers[] = {
-      "libcuda.",     "libcutensor", "libcupti",   "libcufile",  "libnccl",   "libnpp",
-      "libnvblas",    "libnvgraph",  "libnvidia-", "libnvinfer", "libnvjpeg", "libnvrtc",
-      "libnvJitLink", "libnvshmem",  "libnvvm",    "libcuinj",   "libaccinj", "libnvToolsExt"};
+  constexpr std::string_view kOthers[] = {"libcuda.",   "libcutensor", "libcupti",  "libcufile",
+                                          "libnccl",    "libnpp",      "libnvblas", "libnvgraph",
+                                          "libnvidia-", "libnvinfer",  "libnvjpeg", "libnvJitLink",
+                                          "libnvshmem", "libnvvm",     "libcuinj",  "libaccinj"};
   const auto starts_it = [file_name](std::string_view start) {
     return file_name.starts_with(start);
   };
   const auto is_its = [file_name](const Library* library) {
-    return file_name.starts_with("lib") && file_name.substr(3).starts_with(library->stem);
+    return file_name.starts_with("lib") && file_name.substr(3).starts_with(library->file_stem());
   };
   return std::ranges::any_of(catalogue(), is_its) || std::ranges::any_of(kOthers, starts_it);
 }

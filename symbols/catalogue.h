@@ -59,6 +59,9 @@ struct LibraryName {
   const Library& library() const { return *generation.library; }
 };
 
+// Whether what follows a hyphen is a wheel's hash, and does not make it another library's name.
+bool is_plain_or_hashed(std::string_view file_name);
+
 // Nothing for a name of no library in the catalogue.
 std::optional<LibraryName> parse_library_name(std::string_view file_name);
 

@@ -127,6 +127,8 @@ struct Library {
   std::string_view name;  // "cuDNN"
   // "cudnn". It names its files, its shims' folders and its settings.
   std::string_view stem;
+  // What follows "lib" in its files' names, where that is not the stem.
+  std::string_view other_file_stem = {};
   // How its functions start, where that is not the stem.
   std::string_view other_function_prefix = {};
   // What stands between the stem and a part's name. With one, any name after it is a part.
@@ -146,15 +148,24 @@ struct Library {
   // Whether the machine counts as broken without it. Programs link the others more often than they
   // call them.
   bool is_essential = false;
+  // Whether the program's own kernels are registered with it.
+  bool is_the_runtime = false;
+  // Whether programs that name it, and do not link it, go on without it or try other names.
+  bool is_opened_on_trial = false;
 
   Distribution distribution = {};
 
   // False if its shims do the work themselves, over the driver. Nothing below is then used.
   bool has_backend = true;
+  bool holds_gpu_code = true;
 
   // The releases that can serve an older generation, and how a message lists them.
   Version oldest_backend = {};
   std::string_view backends_text = {};
+  // In place of those two, if it is not null: why a release cannot serve another generation. Of
+  // those that can, the oldest generation is then preferred.
+  std::string_view (*objection_to_standing_in)(Version release, int generation,
+                                               std::optional<Version> driver) = nullptr;
   std::span<const KnownFault> known_faults = {};
   PtxTrust ptx_trust = PtxTrust::kIfComplete;
   Version first_release_with_trusted_ptx = {};
@@ -177,7 +188,8 @@ struct Library {
   // The backend to install. Null if that is the newest of its builds that fits.
   Packages (*backend_packages)(Version oldest_gpu, Version driver, int generation) = nullptr;
 
-  std::string file_prefix() const { return "lib" + std::string(stem); }
+  std::string_view file_stem() const { return other_file_stem.empty() ? stem : other_file_stem; }
+  std::string file_prefix() const { return "lib" + std::string(file_stem()); }
   std::string_view function_prefix() const {
     return other_function_prefix.empty() ? stem : other_function_prefix;
   }

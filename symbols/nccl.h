@@ -5,9 +5,14 @@
 
 namespace cudnn_shim::nccl {
 
+inline constexpr std::string_view kSoname = "libnccl.so.2";
+
 inline constexpr std::string_view kOneRankOnly =
-    "It serves one rank only. For more, use a build whose NCCL has code for this GPU, or another "
-    "way for GPUs to communicate, such as PyTorch's gloo";
+    "It serves one rank only. For more, install a real NCCL with `shimcheck fetch --nccl`. A "
+    "program built with NCCL 1 needs another way for GPUs to communicate, such as PyTorch's gloo";
+
+// Groups came with NCCL 2, and its code for making a communicator brings theirs into every file.
+inline constexpr std::string_view kSignOfSecond = "ncclGroupEnd";
 
 // As NCCL 2 numbers them.
 enum class Status : int { kSuccess, kCudaError, kSystemError, kInvalidArgument = 4, kInvalidUsage };

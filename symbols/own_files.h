@@ -16,6 +16,11 @@ inline constexpr const char* kExecLibrary = "libpreload-exec.so";
 inline constexpr const char* kVariablesLibrary = "libpreload-variables.so";
 inline constexpr const char* kCoreLibrary = "libshim-core.so";
 
+// What `run` has mounted into a container: folders of downloads, separated by colons, and the
+// cache.
+inline constexpr const char* kMountedDataVariable = "SHIMCHECK_DATA";
+inline constexpr const char* kMountedCacheVariable = "SHIMCHECK_CACHE";
+
 // Where `bundle` keeps all those inside an application.
 inline constexpr const char* kBundleFolder = ".cudnn-shim";
 

@@ -5,31 +5,10 @@
 #include <charconv>
 #include <climits>
 
+#include "symbols/companions.h"
+
 namespace cudnn_shim {
 namespace {
-
-// clang-format off
-constexpr RealPackage kNvrtcBuilds[] = {
-    {"libnvrtc.so.13", {13}, {}, kNoEnd, "nvidia-cuda-nvrtc~=13.0", "cuda-nvrtc=13"},
-    {"libnvrtc.so.12", {12}, {}, kNoEnd, "nvidia-cuda-nvrtc-cu12", "cuda-nvrtc=12"},
-    {"libnvrtc.so.11.2", {11}, {}, kNoEnd, "nvidia-cuda-nvrtc-cu11", "cudatoolkit=11.8"},
-    {"libnvrtc.so.11.1", {11}, {}, kNoEnd, "", "cudatoolkit=11.1"},
-    {"libnvrtc.so.11.0", {11}, {}, kNoEnd, "", "cudatoolkit=11.0"},
-    {"libnvrtc.so.10.2", {10}, {}, kNoEnd, "", "cudatoolkit=10.2"},
-    {"libnvrtc.so.10.1", {10}, {}, kNoEnd, "", "cudatoolkit=10.1"},
-    {"libnvrtc.so.10.0", {10}, {}, kNoEnd, "", "cudatoolkit=10.0"},
-    {"libnvrtc.so.9.2", {9}, {}, kNoEnd, "", "cudatoolkit=9.2"},
-};
-
-constexpr RealPackage kJitLinkBuilds[] = {
-    {"libnvJitLink.so.13", {13}, {}, kNoEnd, "nvidia-nvjitlink~=13.0", "libnvjitlink=13"},
-    {"libnvJitLink.so.12", {12}, {}, kNoEnd, "nvidia-nvjitlink-cu12", "libnvjitlink=12"},
-};
-
-constexpr RealPackage kNvtxBuilds[] = {
-    {"libnvToolsExt.so.1", {}, {}, kNoEnd, "nvidia-nvtx-cu11", "cuda-nvtx=12.2"},
-};
-// clang-format on
 
 struct Described {
   std::string_view stem;
@@ -37,11 +16,9 @@ struct Described {
 };
 
 std::vector<Described> distributions() {
-  // These have no shims, and so no descriptors.
-  std::vector<Described> all{{"nvrtc", {kNvrtcBuilds, 90}},
-                             {"nvjitlink", {kJitLinkBuilds, 40}},
-                             {"nvtx", {kNvtxBuilds}},
-                             {"nvdisasm", {{}, 5}}};
+  // These are programs.
+  std::vector<Described> all{{"nvdisasm", {{}, 5}}, {"nvcc", {{}, 40}}};
+  for (const Companion& each : companions()) all.push_back({each.stem, each.distribution});
   for (const Library* library : catalogue()) all.push_back({library->stem, library->distribution});
   return all;
 }

@@ -66,7 +66,7 @@ add_subdirectory(conformance)
 add_subdirectory(lift)
 add_subdirectory(released)
 add_subdirectory(symbols)
-foreach(part core guard jit magma nccl nvrtc ${LIBRARIES})
+foreach(part core guard jit magma nccl ${LIBRARIES})
   add_subdirectory(shim/${part})
 endforeach()
 

@@ -1,5 +1,9 @@
 #include "capability/gpu/driver_report.h"
 
+#include <link.h>
+
+#include <cstring>
+
 #include "symbols/driver.h"
 
 namespace cudnn_shim {
@@ -27,6 +31,8 @@ DriverReport query_driver(void* library) {
     return report;
   }
   const Driver driver(library);
+  if (link_map* object = nullptr; dlinfo(library, RTLD_DI_LINKMAP, &object) == 0)
+    std::strncpy(report.file, object->l_name, sizeof(report.file) - 1);
   driver.cuDriverGetVersion(&report.cuda_version);
   report.result = driver.cuInit(0);
   if (report.result == 0) report.result = driver.cuDeviceGetCount(&report.device_count);

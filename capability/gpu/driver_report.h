@@ -15,7 +15,8 @@ struct DriverReport {
     int clock_khz;
   };
 
-  int result;  // a driver result, or kNoLibrary
+  int result;      // a driver result, or kNoLibrary
+  char file[256];  // the driver's; a longer name is cut
   int cuda_version;
   int device_count;
   Device devices[kMostGpus];

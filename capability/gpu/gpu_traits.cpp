@@ -1,5 +1,8 @@
 #include "capability/gpu/gpu_traits.h"
 
+#include <algorithm>
+#include <climits>
+
 namespace cudnn_shim {
 namespace {
 
@@ -34,12 +37,14 @@ constexpr GpuTraits kTraits[] = {
     {{12, 1}, "Blackwell", 128, 128, 2,  kUnknown, "TF32 BF16 FP16 FP8 FP6 FP4 INT8"},
 };
 
-// The first toolkit that no longer has this limit, and the limit. Those of Tegra boards are left
-// out: NVRTC 9.2 accepts 7.2, but cannot compile for it.
+// Each architecture, and the first toolkit that knew it. Those of Tegra boards are left out: NVRTC
+// 9.2 accepts 7.2, but cannot compile for it.
 constexpr std::pair<Version, Version> kTargets[] = {
-    {{8, 0}, {5, 2}}, {{9, 0}, {6, 1}}, {{10, 0}, {7, 0}}, {{11, 0}, {7, 5}}, {{11, 1}, {8, 0}},
-    {{11, 8}, {8, 6}}, {{12, 8}, {9, 0}}, {{12, 9}, {12, 0}}, {{13, 1}, {12, 1}},
+    {{5, 2}, {}}, {{6, 1}, {8, 0}}, {{7, 0}, {9, 0}}, {{7, 5}, {10, 0}}, {{8, 0}, {11, 0}},
+    {{8, 6}, {11, 1}}, {{8, 9}, {11, 8}}, {{9, 0}, {11, 8}}, {{10, 0}, {12, 8}}, {{10, 3}, {12, 9}},
+    {{12, 0}, {12, 8}}, {{12, 1}, {12, 9}},
 };
+constexpr Version kFirstUnknownToolkit{13, 1};
 // clang-format on
 
 }  // namespace
@@ -52,10 +57,31 @@ const GpuTraits* traits_of(Version capability) {
 }
 
 std::optional<Version> newest_target_of(Version toolkit) {
-  for (const auto& [end, target] : kTargets) {
-    if (toolkit < end) return target;
+  if (toolkit >= kFirstUnknownToolkit) return std::nullopt;
+  return nearest_target_of(toolkit, {INT_MAX});
+}
+
+Version oldest_target_of(Version toolkit) {
+  if (toolkit.major >= 13) return {7, 5};
+  if (toolkit.major >= 11) return toolkit.major == 12 ? Version{5} : Version{3, 5};
+  return toolkit.major >= 9 ? Version{3} : Version{2};
+}
+
+Version nearest_target_of(Version toolkit, Version capability) {
+  if (toolkit >= kFirstUnknownToolkit) return capability;
+  Version nearest = capability;
+  for (const auto& [target, first_toolkit] : kTargets) {
+    if (first_toolkit <= toolkit && target <= capability) nearest = target;
   }
-  return std::nullopt;
+  return nearest;
+}
+
+// One that the table leaves out came no later than the next one in it.
+bool knows_target(Version toolkit, Version target) {
+  const auto* next =
+      std::ranges::lower_bound(kTargets, target, {}, &std::pair<Version, Version>::first);
+  return target >= oldest_target_of(toolkit) &&
+         toolkit >= (next != std::end(kTargets) ? next->second : kFirstUnknownToolkit);
 }
 
 }  // namespace cudnn_shim

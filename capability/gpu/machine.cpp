@@ -1,5 +1,6 @@
 #include "capability/gpu/machine.h"
 
+#include <filesystem>
 #include <set>
 
 #include "capability/search/loading.h"
@@ -9,7 +10,12 @@
 namespace cudnn_shim {
 namespace {
 
-std::string explain(int result) {
+std::string explain(int result, const std::string& file) {
+  if (result == driver_result::kDriverMismatch && is_compat_driver(file))
+    return concat(
+        file,
+        " is an old driver from a compat folder, and hides the host's. `shimcheck run` "
+        "passes it by if the host's is there too; a container gets that from --gpus all or --nv");
   switch (result) {
     case DriverReport::kNoLibrary:
       return "no NVIDIA driver: libcuda.so.1 cannot be loaded. Install the driver, or start the "
@@ -53,6 +59,12 @@ std::string Machine::text() const {
                 driver ? ", driver for CUDA " + driver->short_text() : "");
 }
 
+bool is_compat_driver(const std::string& file) {
+  std::error_code error;
+  return concat(file, std::filesystem::canonical(file, error)).find("/compat/") !=
+         std::string::npos;
+}
+
 Machine describe_machine(const DriverReport& report) {
   Machine machine;
   if (report.cuda_version > 0) machine.driver = Version::from_cuda_number(report.cuda_version);
@@ -63,7 +75,7 @@ Machine describe_machine(const DriverReport& report) {
                             device.multiprocessors,
                             device.clock_khz / 1000});
   }
-  if (machine.gpus.empty()) machine.problem = explain(report.result);
+  if (machine.gpus.empty()) machine.problem = explain(report.result, report.file);
   return machine;
 }
 

@@ -30,6 +30,9 @@ struct Machine {
   std::string text() const;
 };
 
+// Whether it is the driver that NVIDIA's images bring along for hosts with an older one.
+bool is_compat_driver(const std::string& file);
+
 Machine describe_machine(const DriverReport& report);
 
 // Initializes the driver in this process, after which a forked child cannot use the GPU.

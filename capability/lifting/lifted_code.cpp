@@ -68,7 +68,7 @@ std::string group_of_file(const ElfFile& file) {
 
 Path LiftedCache::folder_for(const Environment& environment) {
   const Path root = cache_folder(environment);
-  return root.empty() ? root : root / "lifted";
+  return root.empty() ? root : root / kFolderName;
 }
 
 std::optional<std::string> LiftedCache::read(const LiftedKey& key) const {

@@ -29,6 +29,7 @@ std::string group_of_file(const ElfFile& file);
 
 class LiftedCache {
  public:
+  static constexpr const char* kFolderName = "lifted";
   static constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 30U;
 
   // With an empty path it holds nothing.

@@ -11,13 +11,10 @@ namespace cudnn_shim {
 
 inline constexpr const char* kDecoder = "nvdisasm";
 
-// Below a folder that pip or conda has installed it into, or a toolkit's. Empty if it is not there.
-Path decoder_below(const Path& folder);
-
 // One that was fetched, or else one on the PATH or in a toolkit. Empty if there is none.
 Path find_decoder(const Environment& environment);
 
-// The machine code to lift for that GPU; null if there is none.
+// The machine code to lift for that GPU; null if there is none, or PTX can be retargeted instead.
 const DeviceImage* source_to_lift(const std::vector<DeviceImage>& images, Version capability);
 
 // An image is a cubin, or a fat binary's header with what follows it. Throws BadFile.

@@ -41,7 +41,7 @@ class Inspector {
     note_release(library_.identify(file));
     if (!installation_.main.empty() || !installation_.parts.empty()) check_name(elf, path, file);
     if (path == candidate_.libraries.back()) guess_release(file);
-    note_code(elf, path, file);
+    if (library_.holds_gpu_code) note_code(elf, path, file);
     dependencies_.check_linked(elf, candidate_);
     if (library_.opened_by != nullptr)
       note_opened(library_.opened_by(file, {candidate_.version, candidate_.cuda}), elf);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "capability/search/python_package.h"
+#include "symbols/own_files.h"
 
 namespace cudnn_shim {
 namespace {
@@ -168,6 +169,27 @@ Path fetched_folder(const Environment& environment) {
   return environment.user_folder("XDG_DATA_HOME", ".local/share", "cudnn-shim");
 }
 
+std::vector<Path> shared_folders(const Environment& environment) {
+  std::vector<Path> folders = absolute_entries(environment.get(kMountedDataVariable));
+  const std::string system = environment.get("XDG_DATA_DIRS");
+  for (const Path& folder :
+       absolute_entries(system.empty() ? "/usr/local/share:/usr/share" : system))
+    folders.push_back(folder / "cudnn-shim");
+  return folders;
+}
+
+std::vector<Path> fetched_packages(const Environment& environment) {
+  std::vector<Path> homes = shared_folders(environment);
+  homes.insert(homes.begin(), fetched_folder(environment));
+  std::vector<Path> packages;
+  for (const Path& home : homes) {
+    for (const std::string& name : names_in(home)) {
+      if (!name.starts_with('.')) packages.push_back(home / name);
+    }
+  }
+  return packages;
+}
+
 std::set<Path> packages_of_host(const std::vector<Place>& places) {
   std::set<Path> packages;
   for (const Place& place : places) {
@@ -213,10 +235,8 @@ std::vector<Place> places_to_search(const Settings& settings, const Process& pro
   }
   places.folders(search.library_path(), "LD_LIBRARY_PATH");
   add_python_environments(process, places);
-  const Path fetched = fetched_folder(process.environment);
-  for (const std::string& name : names_in(fetched)) {
-    if (!name.starts_with('.')) places.any_layout(fetched / name, "shimcheck fetch");
-  }
+  for (const Path& folder : fetched_packages(process.environment))
+    places.any_layout(folder, "shimcheck fetch");
   add_toolkits(process, places);
   places.folders(search.cached_folders_holding(library.file_prefix()), "the loader's cache");
   places.folders(search.system_folders(), "system folder");

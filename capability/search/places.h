@@ -24,6 +24,11 @@ struct Place {
 // Where `shimcheck fetch` installs, one folder for each set of packages; empty if there is no home.
 Path fetched_folder(const Environment& environment);
 
+// The folders like it that are only read: an administrator's, and those mounted into a container.
+std::vector<Path> shared_folders(const Environment& environment);
+// Each set of packages in all of those.
+std::vector<Path> fetched_packages(const Environment& environment);
+
 // The Python packages that the program's own folders are in.
 std::set<Path> packages_of_host(const std::vector<Place>& places);
 

@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstring>
 
+#include "support/program.h"
 #include "symbols/catalogue.h"
 
 namespace cudnn_shim {
@@ -16,7 +17,7 @@ namespace {
 Path file_of(const link_map& object) {
   std::error_code error;
   const Path name = object.l_name;
-  if (name.empty()) return std::filesystem::read_symlink("/proc/self/exe", error);
+  if (name.empty()) return own_program();
   std::array<char, PATH_MAX> folder{};
   if (name.is_absolute() || !name.has_parent_path() ||
       dlinfo(const_cast<link_map*>(&object), RTLD_DI_ORIGIN, folder.data()) != 0)
@@ -90,9 +91,8 @@ bool is_loaded_now(std::string_view soname) {
 
 Process this_process() {
   Process process;
-  std::error_code error;
   process.environment = Environment::current();
-  process.executable = std::filesystem::read_symlink("/proc/self/exe", error);
+  process.executable = own_program();
   process.shim = file_containing(reinterpret_cast<const void*>(&file_of));
   if (const auto name = getauxval(AT_EXECFN); name != 0 && getauxval(AT_SECURE) == 0)
     process.started_as = Path(process.environment.get("PWD")) / reinterpret_cast<const char*>(name);

@@ -9,10 +9,13 @@
 namespace cudnn_shim {
 namespace {
 
-std::string generation_objection(const Candidate& candidate, Generation generation) {
+std::string generation_objection(const Candidate& candidate, const Machine& machine,
+                                 Generation generation) {
   const Generation own = candidate.generation();
   const Library& library = *own.library;
   if (own == generation) return {};
+  if (const auto objection = library.objection_to_standing_in)
+    return std::string(objection(*candidate.version, generation.number, machine.driver));
   if (own < generation) return concat("older than the program's ", generation);
   if (candidate.version < library.oldest_backend)
     return concat("only ", library.backends_text, " can serve another generation");
@@ -56,6 +59,7 @@ bool is_ptx_trusted(const Candidate& candidate) {
 }
 
 Verdict judge_code(const Candidate& candidate, const Machine& machine, Version capability) {
+  if (!candidate.library->holds_gpu_code) return {true, false, {}};
   if (candidate.code.empty()) return {false, false, "holds no GPU code; reinstall it"};
   const bool is_complete = candidate.library->ptx_trust == PtxTrust::kIfComplete;
   std::string lack;
@@ -78,7 +82,9 @@ Verdict judge_code(const Candidate& candidate, const Machine& machine, Version c
 }
 
 Verdict judge_on_gpus(const Candidate& candidate, const Machine& machine) {
-  Verdict verdict{true, false, "has machine code for every GPU"};
+  Verdict verdict{
+      true, false,
+      candidate.library->holds_gpu_code ? "has machine code for every GPU" : "fits every GPU"};
   for (const Gpu& gpu : machine.gpus) {
     if (std::string fault =
             known_fault(*candidate.library, {candidate.version, candidate.cuda}, gpu.capability);
@@ -95,7 +101,7 @@ Verdict judge_on_gpus(const Candidate& candidate, const Machine& machine) {
   }
   if (!candidate.missing_optional.empty()) {
     verdict.reason += concat("; without ", join(candidate.missing_optional, " and "),
-                             " it cannot use its run-time compiled engines");
+                             " it cannot compile kernels");
   }
   return verdict;
 }
@@ -106,9 +112,11 @@ auto merit(const Judged& judged, const Machine& machine, Generation generation) 
   // Having PTX does not prove an old release right, so among such releases the newest is best.
   const bool own_generation = !machine.gpus.empty() && !judged.verdict.needs_compiling &&
                               candidate.generation() == generation;
+  const int nearness =
+      candidate.library->objection_to_standing_in != nullptr ? -candidate.generation().number : 0;
   return std::tuple(!judged.verdict.needs_compiling, candidate.loaded,
                     !(own_generation && candidate.is_too_old_for_host), own_generation,
-                    own_generation && candidate.is_hosts_own, candidate.version);
+                    own_generation && candidate.is_hosts_own, nearness, candidate.version);
 }
 
 }  // namespace
@@ -137,7 +145,7 @@ Verdict judge(const Candidate& candidate, const Machine& machine, Generation gen
             concat("a CPU stand-in for tests, used only when ",
                    backend_variable(*candidate.library), " gives its path")};
   }
-  std::string objection = generation_objection(candidate, generation);
+  std::string objection = generation_objection(candidate, machine, generation);
   if (!objection.empty()) return {false, false, objection};
   if (machine.gpus.empty())
     return {true, false, "loads, but with no GPU it serves descriptor calls only"};

@@ -6,6 +6,8 @@
 #include "capability/search/inspection.h"
 #include "capability/search/python_package.h"
 #include "capability/select/advice.h"
+#include "capability/startup/companions.h"
+#include "capability/startup/static_copies.h"
 #include "symbols/driver.h"
 
 namespace cudnn_shim {
@@ -89,6 +91,7 @@ Judge::Fault Judge::fault_of(const Link& link, Generation generation) const {
   if (is_on_noexec_mount(link.file)) return {concat(link.file, " ", kNoexecFault)};
   if (const std::string version = version_lacking(link, link.file); !version.empty())
     return {concat(link.file, " is another release: it lacks the symbol version ", version)};
+  if (is_replaceable_companion(link.soname)) return {lack_of_code(link.file, machine_())};
   if (!generation.is_known() || !generation.library->has_backend) return {};
   if (!generation.has_shim() && !generation.library->is_essential) {
     const std::optional<Unfit> unfit = unfit_for_gpus(link.file);
@@ -210,6 +213,13 @@ Decision Judge::decide(Generation generation, const Path& requester) const {
                 generation, settings_());
 }
 
+Path Judge::shared_library_for(const StaticCopy& copy, const Path& holder) const {
+  if (copy.accessory == nullptr ||
+      std::ranges::count(copy.functions, copy.accessory->sign_of_shared_abi, &Symbol::name) == 0)
+    return {};
+  return find_elsewhere({std::string(copy.accessory->shared_soname), {}, holder}, {});
+}
+
 // Wherever a backend would be looked for.
 Path Judge::find_elsewhere(const Link& link, Generation generation) const {
   if (link.soname.find('/') != std::string::npos) return {};
@@ -217,14 +227,16 @@ Path Judge::find_elsewhere(const Link& link, Generation generation) const {
   const auto name = parse_library_name(link.soname);
   const std::string soname = name && !name->generation.is_known() && generation.is_known()
                                  ? generation.soname(name->part)
-                                 : link.soname;
+                                 : without_hash(link.soname);
+  const bool is_judged_by_code = is_replaceable_companion(soname);
   const Process process = process_for(link.requester);
   for (const Place& place :
        places_to_search(settings_(), process, LibrarySearch(process), kAnyLibrary)) {
     Path file = trusted_library_in(place, soname);
     if (!file.empty() && !same_file(file, link.file) && !is_shim(file) &&
         !is_on_noexec_mount(file) && version_lacking(link, file).empty() &&
-        !(generation.is_known() && unfit_for_gpus(file)))
+        !(generation.is_known() && unfit_for_gpus(file)) &&
+        (!is_judged_by_code || can_replace(file, link.file, machine_())))
       return file;
   }
   return {};

@@ -14,6 +14,8 @@ inline constexpr const char* kExecutableStackTunable = "glibc.rtld.execstack=2";
 bool refuses_executable_stack(const Environment& environment);
 bool wants_executable_stack(const Path& file);
 
+struct StaticCopy;
+
 struct Cure {
   std::string fault;     // why the loader's own choice will not do; empty if it will
   Generation shim = {};  // if known, its shim is to be loaded first
@@ -42,6 +44,9 @@ class Judge {
     std::string fault;
   };
   std::optional<Unfit> unfit_for_gpus(const Path& file) const;
+
+  // The shared library that can take the place of a static copy in that file; empty for none.
+  Path shared_library_for(const StaticCopy& copy, const Path& holder) const;
 
   // What the generation's shim would choose.
   Decision decide(Generation generation, const Path& requester) const;

@@ -1,5 +1,7 @@
 #include "capability/startup/plan.h"
 
+#include "capability/startup/companions.h"
+
 namespace cudnn_shim {
 namespace {
 
@@ -42,7 +44,7 @@ class Planner {
 
   Step meaning_of(const Link& link) const {
     const auto name = name_in(link);
-    if (!name) return {link, {}, {}};
+    if (!name) return {link, {}, {}, without_hash(link.soname) != link.soname};
     Generation generation = link.meant.is_known() ? link.meant : name->generation;
     for (const Generation each : given_) {
       if (!generation.is_known() && each.library == &name->library()) generation = each;

@@ -210,6 +210,7 @@ std::vector<StaticCopy> find_static_copies(const ElfFile& file) {
   CopyReader reader(file);
   std::vector<StaticCopy> copies;
   for (const Library* library : libraries_with_backends()) {
+    if (!library->holds_gpu_code) continue;
     if (auto copy = reader.copy_of(*library, copies)) copies.push_back(std::move(*copy));
   }
   for (const Accessory& accessory : accessories()) {

@@ -18,6 +18,7 @@ function(add_small_library name)
   add_dependencies(shims ${name})
   install(TARGETS ${name} DESTINATION ${SHIM_SUBDIR})
 endfunction()
-add_small_library(preload-exec exec/hooks.cpp exec/plain.cpp exec/variables.cpp exec/wake.cpp)
+add_small_library(preload-exec exec/compilers.cpp exec/hooks.cpp exec/plain.cpp exec/variables.cpp
+  exec/wake.cpp)
 target_link_libraries(preload-exec PRIVATE start_hook unseen_child c)
 add_small_library(preload-variables bundled_variables.cpp)

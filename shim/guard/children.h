@@ -9,6 +9,13 @@ namespace cudnn_shim {
 inline constexpr char kRefusalMark = '!';
 inline constexpr const char* kPlanChildCommand = "--plan-child";
 
+// nvcc and ptxas become `shimcheck` with this word, their file and their command line, and it then
+// becomes a compiler that makes code for the GPU. The variable names the file that is not to come
+// back, or has the mark for all that a true compiler starts.
+inline constexpr const char* kCompileCommand = "--compile";
+inline constexpr const char* kCompilingVariable = "SHIMCHECK_COMPILING";
+inline constexpr const char* kAllCompilers = "*";
+
 // The folders of the generations that the user named, separated by colons.
 inline constexpr const char* kNamedGenerationsVariable = "SHIMCHECK_GENERATIONS";
 

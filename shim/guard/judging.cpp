@@ -40,7 +40,7 @@ int refuse_call(const Refused* refused) {
 }
 
 // These two throw LoadFailure.
-void add_library_jumps(const StaticCopy& copy, Elf64_Addr base, std::vector<Jump>& jumps) {
+void add_library_jumps(const StaticCopy& copy, const link_map& object, std::vector<Jump>& jumps) {
   void* shim = open_shim(copy.shim, {}, RTLD_LOCAL);
   for (const Symbol& function : copy.functions) {
     void* address = dlsym(shim, function.name.c_str());
@@ -50,20 +50,26 @@ void add_library_jumps(const StaticCopy& copy, Elf64_Addr base, std::vector<Jump
     }
     if (address == nullptr)
       throw LoadFailure(concat("the ", copy.shim, " shim has no ", function.name));
-    jumps.push_back({base + function.address, address});
+    jumps.push_back({object.l_addr + function.address, address});
   }
   if (copy.release.version) find_core().note_replaced(*copy.library, copy.release);
 }
 
-void add_accessory_jumps(const StaticCopy& copy, Elf64_Addr base, std::vector<Jump>& jumps) {
-  const auto look_up = reinterpret_cast<StandInLookUp>(
-      dlsym(load_library(own_folder() / copy.accessory->stand_in, RTLD_NOW), kStandInLookUp));
+void add_accessory_jumps(const StaticCopy& copy, const link_map& object, std::vector<Jump>& jumps) {
+  const Process process = this_process();
+  const Path shared =
+      Judge(process, settings, machine).shared_library_for(copy, file_containing(object.l_ld));
+  void* library =
+      load_library(shared.empty() ? own_folder() / copy.accessory->stand_in : shared, RTLD_NOW);
+  const auto look_up = reinterpret_cast<StandInLookUp>(dlsym(library, kStandInLookUp));
+  if (!shared.empty()) log::say(log::Level::kInfo, shared, " takes the place of the static ", copy);
   std::vector<std::string_view> names;
   names.reserve(copy.functions.size());
   for (const Symbol& function : copy.functions) names.push_back(function.name);
   for (const Symbol& function : copy.functions) {
-    Jump& jump = jumps.emplace_back(Jump{base + function.address});
-    jump.to = look_up(function.name.c_str(), names);
+    Jump& jump = jumps.emplace_back(Jump{object.l_addr + function.address});
+    const char* name = function.name.c_str();
+    jump.to = shared.empty() ? look_up(name, names) : dlsym(library, name);
     if (jump.to != nullptr) continue;
     jump.to = reinterpret_cast<void*>(&refuse_call);
     jump.argument = new Refused{copy.accessory, function.name};  // it lasts as the jump does
@@ -129,7 +135,7 @@ std::string redirect(const std::vector<CopyPlan>& plans, const link_map& object)
     std::vector<Jump> jumps;
     for (const CopyPlan& plan : plans) {
       const auto add = plan.copy->library != nullptr ? add_library_jumps : add_accessory_jumps;
-      if (plan.fate == CopyFate::kRedirected) add(*plan.copy, object.l_addr, jumps);
+      if (plan.fate == CopyFate::kRedirected) add(*plan.copy, object, jumps);
     }
     write_jumps(jumps);
     return {};

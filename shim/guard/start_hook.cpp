@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -59,6 +60,14 @@ bool may_hold_gpu_code(const char* path) {
   return is_named;
 }
 
+// A container may have no /proc.
+const char* path_of_program() {
+  constexpr const char* kLink = "/proc/self/exe";
+  return syscall(SYS_access, kLink, F_OK) == 0
+             ? kLink
+             : reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+}
+
 // By name, because each may be loaded long after this file is bound.
 void check_if_loaded(const char* name, const char* path, const link_map* object) {
   if (const auto check = reinterpret_cast<FileCheck*>(dlsym(RTLD_DEFAULT, name)))
@@ -78,7 +87,7 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   link_map* object = nullptr;
   if (dladdr1(__builtin_return_address(0), &info, reinterpret_cast<void**>(&object),
               RTLD_DL_LINKMAP) != 0) {
-    const char* path = *object->l_name != '\0' ? object->l_name : "/proc/self/exe";
+    const char* path = *object->l_name != '\0' ? object->l_name : path_of_program();
     if (may_hold_gpu_code(path)) {
       wake_guard(path);
       check_if_loaded("cudnn_shim_check_kernels", path, object);

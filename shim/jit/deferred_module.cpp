@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "capability/gpu/module_loading.h"
+#include "code/ptx/marks.h"
 #include "support/fork_safe_lock.h"
 #include "support/log.h"
 #include "support/once.h"
@@ -61,8 +62,12 @@ class DeferredModule::Use {
   ProgramPointer program_;
 };
 
-DeferredModule::DeferredModule(const void* owner, EmbeddedCode code)
-    : HeldModule(owner), code_(std::move(code)), context_(current_context()) {}
+DeferredModule::DeferredModule(const void* owner, EmbeddedCode code,
+                               std::shared_ptr<const void> storage)
+    : HeldModule(owner),
+      storage_(std::move(storage)),
+      code_(std::move(code)),
+      context_(current_context()) {}
 
 // The code itself may be gone, with the plug-in that held it.
 DeferredModule::~DeferredModule() {
@@ -105,8 +110,7 @@ void* DeferredModule::holder_of_reference(const char* name) {
 
 void* DeferredModule::holder_of(const ptx::Program* program, const char* name, Kind kind) {
   if (program == nullptr) {
-    if (whole_ == nullptr)
-      whole_ = load_and_keep(code_.wrapper(), "the whole module of " + readable(name));
+    if (whole_ == nullptr) whole_ = load_whole("the whole module of " + readable(name));
     return whole_;
   }
   const auto symbol = program->find(name, kind);
@@ -115,6 +119,15 @@ void* DeferredModule::holder_of(const ptx::Program* program, const char* name, K
   if (kind != Kind::kKernel) throw DriverError(driver_result::kNotFound);
   log::say_once(log::Level::kError, absence_of("kernel", readable(name)));
   throw DriverError(driver_result::kNoCodeForGpu);
+}
+
+void* DeferredModule::load_whole(const std::string& what) {
+  if (!code_.is_retargeted()) return load_and_keep(code_.wrapper(), what);
+  try {
+    return load_and_keep(EmbeddedCode::Rewritten(code_, code_.texts()).wrapper(), what);
+  } catch (const ptx::NotUnderstood&) {
+    throw DriverError(driver_result::kInvalidImage);
+  }
 }
 
 void* DeferredModule::loaded_piece(const ptx::Program& program, ptx::SymbolId wanted) {
@@ -131,6 +144,9 @@ void* DeferredModule::loaded_piece(const ptx::Program& program, ptx::SymbolId wa
       throw;
     log::say(log::Level::kInfo, name, " does not compile by itself (CUDA error ", error.result,
              ")");
+    // It uses what only the marked GPU has.
+    if (code_.is_retargeted() && ptx::count_kernels(program.cut(piece).objects.front()).special > 0)
+      throw DriverError(driver_result::kNoCodeForGpu);
     if (whole_ == nullptr)
       whole_ = load_piece(program, program.whole(), "the whole module of " + name);
     module = whole_;

@@ -14,7 +14,8 @@ namespace cudnn_shim::jit {
 // It belongs to the context that is current when it is made. Everything here throws DriverError.
 class DeferredModule final : public HeldModule {
  public:
-  DeferredModule(const void* owner, EmbeddedCode code);
+  // `storage` is kept for the sake of code that does not lie in a loaded file.
+  DeferredModule(const void* owner, EmbeddedCode code, std::shared_ptr<const void> storage = {});
   DeferredModule(const DeferredModule&) = delete;
   DeferredModule& operator=(const DeferredModule&) = delete;
   ~DeferredModule() override;
@@ -28,12 +29,14 @@ class DeferredModule final : public HeldModule {
   class Use;
 
   void* holder_of(const ptx::Program* program, const char* name, ptx::Statement::Kind kind);
+  void* load_whole(const std::string& what);
   void* loaded_piece(const ptx::Program& program, ptx::SymbolId wanted);
   void* load_piece(const ptx::Program& program, const ptx::Piece& piece, const std::string& what);
   void* load_and_keep(const fat_binary::Wrapper* wrapper, const std::string& what);
   void* memory_of(const ptx::Program& program, ptx::SymbolId variable);
   void fill_addresses(const ptx::Program& program, ptx::SymbolId piece, void* module);
 
+  const std::shared_ptr<const void> storage_;
   const EmbeddedCode code_;
   const Context context_;
 

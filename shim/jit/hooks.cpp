@@ -107,6 +107,7 @@ void* hook_for(const LookUp& look_up) {
     return Hook<load_or_hold>::around(reinterpret_cast<void*>(&load_at_once));
   }
   const bool is_sign = name == kSignOfNewRuntime || name == kSignOfRevealer;
+  note_program_for_mask();
   if (void* mask = mask_for(look_up)) return mask;
   const preload::HookRow* row = preload::row_for(name, driver_rows());
   if (row == nullptr) row = preload::row_for(name, graph_rows());

@@ -15,6 +15,7 @@
 #include "support/fork_safe_lock.h"
 #include "support/log.h"
 #include "support/once.h"
+#include "support/program.h"
 
 namespace cudnn_shim::jit {
 namespace {
@@ -85,6 +86,16 @@ void note_file_for_mask(const Path& file) {
   MaskState& state = mask_state();
   const ForkSafeLock lock;
   state.files[file] = std::move(modules);
+}
+
+void note_program_for_mask() {
+  static constinit std::atomic<bool> is_noted{false};
+  if (is_noted.exchange(true)) return;
+  try {
+    note_file_for_mask(own_program());
+  } catch (const BadFile&) {
+    // Nothing is known of a file that we cannot read.
+  }
 }
 
 void mask_linked_queries() {

@@ -12,6 +12,8 @@ namespace cudnn_shim::jit {
 
 // For each file with GPU code, before it runs.
 void note_file_for_mask(const Path& file);
+// Some linkers give a program no start-up code that tells us of it.
+void note_program_for_mask();
 // Leads the questions of the program's loaded files to the mask, if any of them may need it.
 void mask_linked_queries();
 // Null to leave the function as it is.

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "capability/lifting/sources.h"
-#include "capability/search/process.h"
+#include "capability/search/places.h"
 #include "shim/core/front/hook_settings.h"
 #include "shim/jit/gpu.h"
 #include "support/command.h"
@@ -14,6 +14,7 @@
 #include "support/once.h"
 #include "support/text.h"
 #include "support/trust.h"
+#include "support/turn.h"
 #include "support/unseen_child.h"
 
 namespace cudnn_shim::jit {
@@ -27,6 +28,7 @@ struct Means {
   Path cache;
   Path helper;
   Path decoder;
+  std::vector<Path> shared_caches{};
 };
 
 Means find_means() {
@@ -37,10 +39,16 @@ Means find_means() {
   };
   Means means{if_there(folder / kLiftedPack), LiftedCache::folder_for(environment),
               if_there(folder / "../../bin/shimcheck"), find_decoder(environment)};
+  const auto objection_to = [](const Path& cache) {
+    return Trust({.code = this_process().loaded, .named = preload::settings().trust})
+        .objection(cache);
+  };
+  for (const Path& shared : shared_folders(environment)) {
+    const Path cache = if_there(shared / LiftedCache::kFolderName);
+    if (!cache.empty() && objection_to(cache).empty()) means.shared_caches.push_back(cache);
+  }
   if (if_there(means.cache).empty()) return means;
-  const std::string objection =
-      Trust({.code = this_process().loaded, .named = preload::settings().trust})
-          .objection(means.cache);
+  const std::string objection = objection_to(means.cache);
   if (objection.empty()) return means;
   log::say_once(log::Level::kWarn, "lifted kernels are not cached, because ", objection);
   means.cache.clear();
@@ -86,6 +94,12 @@ std::string text_for(const LiftedKey& key, std::string_view image, const Path& f
   std::optional<std::string> text;
   if (!means().pack.empty()) text = read_from_pack(means().pack, key);
   if (!text) text = LiftedCache(means().cache).read(key);
+  for (const Path& cache : means().shared_caches) {
+    if (!text) text = LiftedCache(cache).read(key);
+  }
+  if (text) return std::move(*text);
+  const Turn turn(means().cache.parent_path(), key.group + key.name);
+  text = LiftedCache(means().cache).read(key);
   return text ? std::move(*text) : ask_helper(key, image, file, what);
 }
 
@@ -111,7 +125,8 @@ OwnCode own_code_of(const Path& path, const link_map& object) {
 }  // namespace
 
 bool has_means_to_lift() {
-  return !means().pack.empty() || (!means().helper.empty() && !means().decoder.empty());
+  return !means().pack.empty() || !means().shared_caches.empty() ||
+         (!means().helper.empty() && !means().decoder.empty());
 }
 
 std::string lifted_text(const LiftedKey& key, std::string_view image, const std::string& what) {

@@ -5,6 +5,7 @@
 #include "shim/driver/definitions.h"
 #include "shim/jit/calls.h"
 #include "shim/jit/lifted_module.h"
+#include "shim/jit/retargeting.h"
 #include "support/postponed_cancellation.h"
 #include "symbols/catalogue.h"
 
@@ -13,17 +14,22 @@ namespace {
 
 using preload::Hook;
 
+bool may_lack_code(int result) {
+  using namespace driver_result;
+  return result == kNoCodeForGpu || result == kInvalidImage || result == kInvalidPtx;
+}
+
 // A program may have another way if loading fails, so it is taken only if we can serve it.
-int lift_instead(int result, ModuleHandle* module, const char* code, const void* caller) {
-  if ((result != driver_result::kNoCodeForGpu && result != driver_result::kInvalidImage) ||
-      code == nullptr || module == nullptr)
-    return result;
+int serve_instead(int result, ModuleHandle* module, const char* code, const void* caller,
+                  const std::function<int(const char*)>& load) {
+  if (!may_lack_code(result) || code == nullptr || module == nullptr) return result;
   const PostponedCancellation postponed;
-  if (!lifts_kernels() || !has_means_to_lift() ||
-      is_nvidia_library(file_containing(caller).filename().native()))
-    return result;
+  if (is_nvidia_library(file_containing(caller).filename().native())) return result;
   if (std::memcmp(code, &fat_binary::kWrapperMagic, sizeof(fat_binary::kWrapperMagic)) == 0)
     code = reinterpret_cast<Code>(code)->module;
+  if (load_retargeted(module, code, caller, load)) return driver_result::kSuccess;
+  if (result == driver_result::kInvalidPtx || !lifts_kernels() || !has_means_to_lift())
+    return result;
   std::unique_ptr<LiftedModule> lifted = LiftedModule::of(code, false, caller);
   if (lifted == nullptr) return result;
   lifted->gives_real_handles = true;
@@ -34,16 +40,21 @@ int lift_instead(int result, ModuleHandle* module, const char* code, const void*
 template <class... Options>
 int load_data(Original<ModuleHandle*, const char*, Options...> original, ModuleHandle* module,
               const char* code, Options... options) {
-  return lift_instead(original(module, code, options...), module, code, original.caller);
+  const auto load = [&](const char* image) { return original(module, image, options...); };
+  return serve_instead(load(code), module, code, original.caller, load);
 }
 
 int load_file(Original<ModuleHandle*, const char*> original, ModuleHandle* module,
               const char* path) {
   const int result = original(module, path);
-  if (result != driver_result::kNoCodeForGpu) return result;
+  if (result != driver_result::kNoCodeForGpu && result != driver_result::kInvalidPtx) return result;
   try {
     const BinaryFile file(path);
-    return lift_instead(result, module, file.read_bytes(0, file.size()).c_str(), original.caller);
+    return serve_instead(result, module, file.read_bytes(0, file.size()).c_str(), original.caller,
+                         [module](const char* image) {
+                           return loaded_driver().cuModuleLoadData(reinterpret_cast<void**>(module),
+                                                                   image);
+                         });
   } catch (const BadFile&) {
     return result;
   }

@@ -13,8 +13,9 @@ HeldModule& RoamingModule::here() {
     if (modules_.contains(context)) return *modules_[context];
   }
   std::unique_ptr<HeldModule> made;
-  if (auto ptx = EmbeddedCode::needing_compilation(&code_, current_capability());
-      ptx && code_.objects == nullptr) {
+  auto ptx = EmbeddedCode::needing_compilation(&code_, current_capability());
+  if (!ptx) ptx = EmbeddedCode::retargeted(&code_, current_capability());
+  if (ptx && code_.objects == nullptr) {
     made = std::make_unique<DeferredModule>(code_.module, std::move(*ptx));
   } else {
     made = LiftedModule::of(code_.module, true, code_.module);

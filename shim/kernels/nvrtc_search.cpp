@@ -56,7 +56,8 @@ std::vector<Path> installed_nvrtcs(int driver_major) {
   std::vector<Path> files;
   const auto add = [&files](const Path& file) {
     const auto is_same = [&file](const Path& known) { return same_file(known, file); };
-    if (!file.empty() && std::none_of(files.begin(), files.end(), is_same)) files.push_back(file);
+    if (!file.empty() && !is_shim(file) && std::none_of(files.begin(), files.end(), is_same))
+      files.push_back(file);
   };
   for (int major = driver_major; major >= 11; --major) {
     const std::string soname = concat("libnvrtc.so.", major, major == 11 ? ".2" : "");

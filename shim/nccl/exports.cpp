@@ -181,10 +181,9 @@ struct Api {
 
 }  // namespace
 
-// Groups came with NCCL 2, and its code for making a communicator brings theirs into every file.
 extern "C" [[gnu::visibility("default")]] void* cudnn_shim_stand_in_for(
     const char* name, std::span<const std::string_view> all_names) {
-  const bool has_groups = std::ranges::find(all_names, "ncclGroupEnd") != all_names.end();
+  const bool has_groups = std::ranges::find(all_names, kSignOfSecond) != all_names.end();
   return has_groups ? Api<Second>::look_up(name) : Api<First>::look_up(name);
 }
 

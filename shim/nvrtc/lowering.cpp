@@ -3,14 +3,14 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <charconv>
 #include <list>
 #include <set>
 
 #include "capability/gpu/gpu_traits.h"
+#include "code/ptx/scheduling.h"
 #include "shim/driver/definitions.h"
 #include "shim/jit/lifted_mask.h"
-#include "shim/nvrtc/scheduling.h"
+#include "shim/nvrtc/options.h"
 #include "support/fork_safe_lock.h"
 #include "support/once.h"
 #include "support/text.h"
@@ -48,8 +48,7 @@ int newest_known_up_to(int wanted, Compiler compiler) {
   Version toolkit;
   if (const auto version = sibling<int*, int*>(compiler.address, "nvrtcVersion"))
     version(&toolkit.major, &toolkit.minor);
-  const Version newest = newest_target_of(toolkit).value_or(Version());
-  return std::min(wanted, newest.major * 10 + newest.minor);
+  return std::min(wanted, number_of_target(newest_target_of(toolkit).value_or(Version())));
 }
 
 // Whether the program asked for machine code, and got PTX.
@@ -73,40 +72,6 @@ class Substituted {
     return all.get([] { return std::set<Program>(); });
   }
 };
-
-// Where the architecture's name starts, in "-arch=sm_90" and its other spellings.
-std::size_t place_of_architecture(std::string_view option, std::string_view before) {
-  for (const std::string_view flag : {"-arch", "--gpu-architecture"}) {
-    if (trim(before) == flag) return option.find_first_not_of(' ');
-    if (trim(option).starts_with(flag))
-      return option.find_first_not_of('=', option.find(flag) + flag.size());
-  }
-  return std::string_view::npos;
-}
-
-// An option that names an architecture.
-struct Request {
-  std::size_t position;
-  std::string flag;  // what stands before the name
-  int architecture;
-  bool wants_machine_code;
-};
-
-std::vector<Request> requests_in(const std::vector<const char*>& options) {
-  std::vector<Request> requests;
-  for (std::size_t i = 0; i < options.size() && options[i] != nullptr; ++i) {
-    const std::string_view option = options[i];
-    const std::size_t at =
-        std::min(place_of_architecture(option, i > 0 ? options[i - 1] : ""), option.size());
-    const std::string_view name = option.substr(at);
-    if (!name.starts_with("sm_") && !name.starts_with("compute_")) continue;
-    int architecture = 0;
-    std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), architecture);
-    requests.push_back(
-        {i, std::string(option.substr(0, at)), architecture, name.starts_with("sm_")});
-  }
-  return requests;
-}
 
 int compile_for(int target, Compiler compiler, Program program, std::vector<const char*> options) {
   std::list<std::string> lowered;
@@ -136,7 +101,7 @@ int compile_lowered(int newest, Compiler compiler, Program program,
   const std::string for_newest = ptx_of(compiler, program);
   const bool keeps_pascal =
       compile_for(pascal, compiler, program, options) == 0 &&
-      (status != 0 || should_run_in_step(ptx_of(compiler, program), for_newest));
+      (status != 0 || ptx::should_run_in_step(ptx_of(compiler, program), for_newest));
   return keeps_pascal ? 0 : compile_for(newest, compiler, program, options);
 }
 
@@ -150,7 +115,7 @@ int compile(Compiler compiler, Program program, int count, const char* const* gi
   const int newest = newest_known_up_to(request.architecture, compiler);
   const bool is_known = newest == 0 || newest == request.architecture;
   // A program that is shown the capability of its lifted kernels asks for code that cannot run.
-  if (is_known && !(request.wants_machine_code && jit::was_shown({newest / 10, newest % 10})))
+  if (is_known && !(request.wants_machine_code && jit::was_shown(target_of(newest))))
     return compiler(program, count, given);
   Substituted::set(program, request.wants_machine_code);
   return is_known ? compile_for(newest, compiler, program, options)

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "capability/lifting/decoder.h"
 #include "capability/search/discovery.h"
+#include "capability/search/tools.h"
 #include "shimcheck/fetch/supervision.h"
 #include "shimcheck/fetch/workshop.h"
 #include "symbols/packages.h"
@@ -82,9 +82,9 @@ int Download::megabytes() const {
 
 Judged what_meets(const Want& want, const Path& folder, const Machine& machine) {
   Judged absent{{}, {false, false, "the packages hold no such library"}};
-  if (want.soname == kDecoder) {
+  if (want.is_program()) {
     Judged found{{}, {true, false, {}}};
-    found.candidate.path = decoder_below(folder);
+    found.candidate.path = tool_below(folder, Path("bin") / want.soname);
     return found.candidate.path.empty() ? absent : found;
   }
   Settings settings;

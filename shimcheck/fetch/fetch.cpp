@@ -9,6 +9,7 @@
 #include "shimcheck/report.h"
 #include "shimcheck/scan/conclusion.h"
 #include "shimcheck/terminal.h"
+#include "symbols/nccl.h"
 #include "symbols/packages.h"
 
 namespace cudnn_shim::shimcheck {
@@ -31,7 +32,7 @@ class Fetcher {
   }
 
   int run() {
-    if (machine_.gpus.empty() && !options_.decoder)
+    if (machine_.gpus.empty() && (!options_.decoder || options_.assembler || options_.nccl))
       return finish(false, concat("Cure this first: ", machine_.problem,
                                   ". To fetch for another machine, give --gpu and --driver"));
     if (options_.installer != "conda") pip_ = find_pip(invocation_.environment);
@@ -62,8 +63,23 @@ class Fetcher {
   }
 
  private:
+  std::vector<Want> named_wants() {
+    std::vector<Want> wants;
+    if (options_.decoder) wants.push_back(decoder_to_fetch());
+    if (options_.assembler) wants.push_back(assembler_to_fetch(machine_));
+    if (const std::string soname(nccl::kSoname); options_.nccl)
+      wants.push_back(
+          {{}, soname, real_package_of(soname, machine_, std::nullopt).value_or(Advice())});
+    for (const Want& want : wants) {
+      if (!want.advice.can_install())
+        obstacle_ =
+            concat("No package of ", want.soname, " fits ", machine_, ". Update the driver");
+    }
+    return wants;
+  }
+
   std::vector<Want> find_wants() {
-    if (options_.decoder) return {decoder_to_fetch()};
+    if (options_.decoder || options_.assembler || options_.nccl) return named_wants();
     if (survey_ == nullptr) {
       const Advice advice = what_to_install(machine_, options_.generation);
       if (!advice.can_install()) obstacle_ = advice.text;

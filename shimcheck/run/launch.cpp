@@ -1,33 +1,19 @@
 #include "shimcheck/run/launch.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 
 #include "capability/startup/copies.h"
 #include "shim/guard/children.h"
+#include "shimcheck/compilers/xla.h"
 #include "shimcheck/layout.h"
 #include "shimcheck/libstdcxx.h"
 #include "shimcheck/programs.h"
-#include "support/trust.h"
+#include "shimcheck/run/compat_driver.h"
+#include "shimcheck/run/links.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
-
-bool is_plain_name(const Path& path) {
-  return path.is_absolute() && path.string().find_first_of(" :;$") == std::string::npos;
-}
-
-// Whoever could change the folder could choose the code that runs.
-bool make_own_folder(const Path& folder) {
-  make_folders(folder);
-  struct stat status {};
-  return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-         status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0 &&
-         Trust({}).objection(folder).empty();
-}
 
 // Another C library, such as musl, refuses to start a program with ours preloaded.
 bool has_foreign_loader(const Path& program) {
@@ -114,22 +100,6 @@ std::vector<std::string> shim_folders(const Path& root, const std::set<Path>& pr
 
 }  // namespace
 
-Path spelled_for_loader(const Path& folder, const Environment& environment) {
-  if (is_plain_name(folder)) return folder;
-  for (const Path& home :
-       {Path(environment.user_folder("XDG_CACHE_HOME", ".cache", "cudnn-shim/links")),
-        Path(concat("/tmp/cudnn-shim-", geteuid()))}) {
-    if (!is_plain_name(home) || !make_own_folder(home)) continue;
-    Path link = home / concat(fnv_hash(folder.native()));
-    std::error_code error;
-    std::filesystem::create_directory_symlink(folder, link, error);
-    if (same_file(link, folder)) return link;
-  }
-  throw UsageError(concat("the loader cannot take the name ", folder,
-                          ", and no link to it could be made; set XDG_CACHE_HOME to a folder of "
-                          "yours without a space or a colon in its name"));
-}
-
 Launching launching_of(const std::vector<std::string>& command, Environment environment,
                        const Path& root, SettingsReader read) {
   remove_ours(environment, "LD_PRELOAD", split(environment.get("LD_PRELOAD"), ": "), root);
@@ -137,6 +107,8 @@ Launching launching_of(const std::vector<std::string>& command, Environment envi
               entries_of_path(environment.get("LD_LIBRARY_PATH"), ":;"), root);
   const Process process = process_of(command.front(), environment);
   if (has_foreign_loader(process.executable)) return {{}, environment};
+  if (Path folder = way_past_compat_driver(process); !folder.empty())
+    prepend(environment, "LD_LIBRARY_PATH", {std::move(folder)});
   Settings settings;
   std::optional<Machine> machine;
   const Judge judge(
@@ -184,6 +156,7 @@ Launching launching_of(const std::vector<std::string>& command, Environment envi
   std::set<std::string> seen(users.begin(), users.end());
   std::erase_if(entries, [&seen](const std::string& entry) { return !seen.insert(entry).second; });
   allow_address_sanitizer(environment, links);
+  supply_xla(process, environment);
   prepend(environment, "LD_LIBRARY_PATH", shim_folders(root, ours));
   prepend(environment, "LD_PRELOAD", entries);
   return {std::move(plan), std::move(environment)};

@@ -6,10 +6,6 @@
 
 namespace cudnn_shim::shimcheck {
 
-// The loader's lists have no quoting, so a folder with a separator or a token in its name is
-// reached through a link with a plain one. Throws UsageError.
-Path spelled_for_loader(const Path& folder, const Environment& environment);
-
 using SettingsReader = Settings (*)(const Environment& environment, const Program& program);
 
 // A plan, as the variables that apply it.

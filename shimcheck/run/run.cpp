@@ -10,6 +10,7 @@
 #include "shimcheck/programs.h"
 #include "shimcheck/report.h"
 #include "shimcheck/run/launch.h"
+#include "shimcheck/run/links.h"
 #include "shimcheck/terminal.h"
 #include "support/command.h"
 #include "support/unseen_child.h"

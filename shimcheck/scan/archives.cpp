@@ -1,8 +1,6 @@
 #include "shimcheck/scan/archives.h"
 
 #include <elf.h>
-#include <fcntl.h>
-#include <sys/wait.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -81,31 +79,6 @@ bool may_hide_libraries(const Path& file) {
   return is_compressed(file) && (is_named_like_library(file.stem()) || is_gzipped_binary(file));
 }
 
-Archives::~Archives() {
-  to_janitor_.reset();
-  if (janitor_ > 0) waitpid(janitor_, nullptr, 0);
-}
-
-// The janitor waits until we are gone. In a session of its own, no Ctrl-C reaches it.
-void Archives::make_folder() {
-  std::error_code error;
-  std::string name = fs::temp_directory_path(error) / "shimcheck-XXXXXX";
-  int ends[2];
-  if (error || mkdtemp(name.data()) == nullptr || pipe2(ends, O_CLOEXEC) != 0)
-    throw BadFile("cannot be unpacked; set TMPDIR to a folder that you can write to");
-  const FileDescriptor from_us(ends[0]);
-  to_janitor_.emplace(ends[1]);
-  folder_ = fs::canonical(name);
-  janitor_ = fork();
-  if (janitor_ != 0) return;
-  setsid();
-  to_janitor_.reset();
-  for (char nothing = 0; read(from_us.get(), &nothing, 1) != 0;) {
-  }
-  fs::remove_all(folder_, error);
-  _exit(0);
-}
-
 std::vector<Path> Archives::unpack(const Path& jar, const std::string& name) {
   const BinaryFile file(jar);
   std::vector<ZipEntry> entries = zip_entries(file);
@@ -118,8 +91,8 @@ std::vector<Path> Archives::unpack(const Path& jar, const std::string& name) {
     throw BadFile(concat("would take scan past the ", kMostBytes >> 30U,
                          " GiB that it unpacks; unzip it and scan that folder"));
   bytes_ = bytes;
-  if (folder_.empty()) make_folder();
-  const Path place = folder_ / concat(names_.size(), ".d");
+  if (!folder_) folder_.emplace();
+  const Path place = folder_->path() / concat(names_.size(), ".d");
   names_[place] = with_their_names(name) + "!";
   std::vector<Path> files;
   for (const ZipEntry& entry : entries) {
@@ -131,7 +104,7 @@ std::vector<Path> Archives::unpack(const Path& jar, const std::string& name) {
 }
 
 bool Archives::holds(const Path& file) const {
-  return !folder_.empty() && file.native().starts_with(folder_.native());
+  return folder_ && file.native().starts_with(folder_->path().native());
 }
 
 std::string Archives::with_their_names(std::string text) const {

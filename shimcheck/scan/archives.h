@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "capability/elf/binary_file.h"
+#include "shimcheck/scratch_folder.h"
 
 namespace cudnn_shim::shimcheck {
 
@@ -18,11 +18,6 @@ class Archives {
  public:
   static constexpr std::uint64_t kMostBytes = std::uint64_t{8} << 30U;
 
-  Archives() = default;
-  Archives(const Archives&) = delete;
-  Archives& operator=(const Archives&) = delete;
-  ~Archives();
-
   // Gives its libraries and programs, and the jars within it. `name` is what to call it. Throws
   // BadFile.
   std::vector<Path> unpack(const Path& jar, const std::string& name);
@@ -32,11 +27,7 @@ class Archives {
   std::string with_their_names(std::string text) const;
 
  private:
-  void make_folder();
-
-  Path folder_;
-  std::optional<FileDescriptor> to_janitor_;
-  pid_t janitor_ = 0;
+  std::optional<ScratchFolder> folder_;
   std::map<std::string, std::string> names_;  // by the folder that each was unpacked into
   std::uint64_t bytes_ = 0;
 };

@@ -13,7 +13,7 @@ void note_file_names(const ElfFile& file, Binary& binary) {
   find_texts(file, ".rodata", kStarts, [&binary](std::string_view text, bool /*is_whole*/) {
     // A sentence, such as "libcudart.so bindings", opens nothing.
     if (text.find(' ') != std::string_view::npos) return;
-    if (const auto name = parse_library_name(text)) {
+    if (const auto name = parse_library_name(text); name && !name->library().is_opened_on_trial) {
       binary.mentions[&name->library()].libraries.emplace(text);
     } else if (is_nvidia_library(text)) {
       binary.nvidia_files.emplace(text);
@@ -39,7 +39,7 @@ void note_mentions(const ElfFile& file, Binary& binary) {
                     [own = library](const StaticCopy& copy) { return copy.library == own; });
     if (has_copy) mentions.libraries.clear();
     // A linked program's error messages name the functions too.
-    if (!has_copy && mentions.imports.empty())
+    if (!has_copy && mentions.imports.empty() && !library->is_opened_on_trial)
       mentions.functions = functions_named_in(file, *library);
   }
 }

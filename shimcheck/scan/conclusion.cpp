@@ -37,7 +37,11 @@ std::string run_line(const Survey& survey, const Diagnosis& diagnosis,
 }
 
 Conclusion conclude_working(const Survey& survey, const Diagnosis& diagnosis,
-                            const std::string& warm, const std::string& run) {
+                            const std::string& warm, const std::string& fetch,
+                            const std::string& run) {
+  if (diagnosis.lacks_compiler)
+    return {"works", "If it fails to compile a kernel, start it through the shim:",
+            diagnosis.wants.empty() ? run : concat(fetch, " && ", run)};
   if (diagnosis.has_old_nvrtc && !diagnosis.needs_warming)
     return {"works", "If it reports an invalid architecture, start it through the shim:", run};
   if (diagnosis.needs_warming || diagnosis.has_deferred_ptx)
@@ -85,7 +89,9 @@ Conclusion conclude(const Survey& survey, const Diagnosis& diagnosis, const Mach
 
   const std::string warm = concat(invocation.self, " warm ", target_word(survey));
   const std::string run = run_line(survey, diagnosis, invocation);
-  if (severity < Severity::kCannotTell) return conclude_working(survey, diagnosis, warm, run);
+  const std::string fetch = fetch_line(survey, invocation, imagined);
+  if (severity < Severity::kCannotTell)
+    return conclude_working(survey, diagnosis, warm, fetch, run);
   if (severity != Severity::kNeedsShim)
     return {name_of(severity),
             reservations(diagnosis) +
@@ -101,8 +107,7 @@ Conclusion conclude(const Survey& survey, const Diagnosis& diagnosis, const Mach
           (survey.entry().empty()
                ? "Start it through the shim, with the program that loads it in place of PROGRAM:"
                : "Start it through the shim, adding its arguments:"),
-      diagnosis.wants.empty() ? start
-                              : concat(fetch_line(survey, invocation, imagined), " && ", start)};
+      diagnosis.wants.empty() ? start : concat(fetch, " && ", start)};
 }
 
 }  // namespace cudnn_shim::shimcheck

@@ -29,9 +29,13 @@ struct Want {
   Generation generation;
   std::string soname;
   Advice advice;
+
+  bool is_program() const { return !generation.is_known() && !soname.starts_with("lib"); }
 };
 
 Want decoder_to_fetch();
+// It comes with libdevice. Its advice is empty if the driver is too old for any.
+Want assembler_to_fetch(const Machine& machine);
 
 struct Diagnosis {
   Plan plan;
@@ -51,6 +55,7 @@ struct Diagnosis {
   bool has_deferred_ptx = false;
   bool needs_warming = false;
   bool has_old_nvrtc = false;
+  bool lacks_compiler = false;  // one that knows the GPU, as a program of its own
   bool has_dead_kernels = false;
   // The files whose kernels are lifted, and the GPUs for which they are.
   std::vector<std::pair<const Binary*, Version>> lifted;

@@ -45,5 +45,6 @@ void examine_system(const Examination& exam);
 // The GPU code that no shim replaces: the program's own kernels, and its NVRTC.
 void examine_gpu_code(const Examination& exam);
 void examine_nvrtc(const Examination& exam, Version newest_gpu);
+void examine_compilers(const Examination& exam, Version newest_gpu);
 
 }  // namespace cudnn_shim::shimcheck

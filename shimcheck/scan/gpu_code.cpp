@@ -2,11 +2,13 @@
 
 #include "capability/lifting/lifted_code.h"
 #include "capability/lifting/sources.h"
+#include "capability/startup/companions.h"
 #include "shimcheck/bundle/traces.h"
 #include "shimcheck/lift/inventory.h"
 #include "shimcheck/lift/outlook.h"
 #include "shimcheck/scan/examination.h"
 #include "shimcheck/scan/frameworks.h"
+#include "shimcheck/scan/marked_ptx.h"
 #include "shimcheck/scan/optional.h"
 
 namespace cudnn_shim::shimcheck {
@@ -69,7 +71,9 @@ class KernelExaminer {
 
   void examine(const Binary& binary) const {
     // The plan has judged these.
-    if (!parse_library_name(binary.linkage.soname)) examine_dead_modules(binary);
+    if (!parse_library_name(binary.linkage.soname) &&
+        !is_replaceable_companion(binary.linkage.soname))
+      examine_dead_modules(binary);
     const Census census(binary.modules, capability_);
     const std::string file = exam_.survey.shown(binary.path);
     Diagnosis& result = exam_.result;
@@ -113,9 +117,14 @@ class KernelExaminer {
     const Census own(own_modules(binary), capability_);
     if (own.dead == 0 || is_built_for_gpu(own)) return;
     std::vector<const Module*> dead;
+    std::vector<const Module*> marked;
     for (const Module& module : own_modules(binary)) {
-      if (module.fate_on(capability_) == Fate::kDead) dead.push_back(&module);
+      if (module.fate_on(capability_) != Fate::kDead) continue;
+      const bool is_marked = !binary.is_nvidias && retargeted_image(module, capability_) != nullptr;
+      (is_marked ? marked : dead).push_back(&module);
     }
+    if (!marked.empty()) note_retargeting(binary, marked);
+    if (dead.empty()) return;
     const std::string file = exam_.survey.shown(binary.path);
     const Severity weight = weight_of_dead(binary);
     const bool is_whole = is_dead(binary);
@@ -123,11 +132,11 @@ class KernelExaminer {
     if (!is_whole && !binary.copies.empty()) return;
     exam_.result.has_dead_kernels = true;
     const std::string lack =
-        own.dead == own.all()
+        dead.size() == own.all()
             ? concat(file, " has no code ", binary.copies.empty() ? "" : "of its own ",
                      "that can run on ", gpu_, " (it has ", architectures_in(dead), ")")
-            : concat(own.dead, " of the ", own.all(), " modules in ", file, " cannot run on ", gpu_,
-                     " (they have ", architectures_in(dead), ")");
+            : concat(dead.size(), " of the ", own.all(), " modules in ", file, " cannot run on ",
+                     gpu_, " (they have ", architectures_in(dead), ")");
     const LiftOutlook outlook =
         exam_.settings.lifts ? outlook_for(binary, capability_, decoder_) : LiftOutlook();
     if (outlook.lifted > 0) return note_lifting(binary, lack, outlook, weight);
@@ -143,6 +152,30 @@ class KernelExaminer {
                          (is_fatal ? ". No shim can replace its kernels: " +
                                          (build.empty() ? "it must be rebuilt for this GPU" : build)
                                    : ", so whatever calls that code will fail"));
+  }
+
+  void note_retargeting(const Binary& binary, const std::vector<const Module*>& marked) const {
+    Diagnosis& result = exam_.result;
+    const std::string file = exam_.survey.shown(binary.path);
+    const ptx::KernelCount kernels = count_retargeted_kernels(binary, capability_);
+    const Severity weight = weight_of_dead(binary);
+    result.has_dead_kernels = true;
+    const std::string lack = concat(file, " has PTX that is marked for another GPU (it has ",
+                                    architectures_in(marked), ")");
+    if (kernels.special == kernels.all && kernels.all > 0)
+      return result.add("kernels", weight, binary.path,
+                        lack +
+                            ", and all of its kernels use what only that one has. It must be "
+                            "rebuilt for this GPU");
+    result.add("kernels",
+               has_bundled_hook(binary, kJitLibrary) ? Severity::kNote
+               : weight == Severity::kWarning        ? weight
+                                                     : Severity::kNeedsShim,
+               binary.path, concat(lack, ". The shim retargets it to ", gpu_));
+    if (kernels.special > 0)
+      result.add("kernels", std::min(weight, Severity::kInPart), binary.path,
+                 concat(kernels.special, " of the ", kernels.all, " kernels of ", file,
+                        " use what only that GPU has, and stop the program if it launches them"));
   }
 
   void note_lifting(const Binary& binary, const std::string& lack, const LiftOutlook& outlook,
@@ -192,7 +225,9 @@ void examine_gpu_code(const Examination& exam) {
     const KernelExaminer examiner(exam, capability);
     for (const Binary* binary : survey.in_use()) examiner.examine(*binary);
   }
-  if (!capabilities.empty()) examine_nvrtc(exam, *capabilities.rbegin());
+  if (capabilities.empty()) return;
+  examine_nvrtc(exam, *capabilities.rbegin());
+  examine_compilers(exam, *capabilities.rbegin());
 }
 
 }  // namespace cudnn_shim::shimcheck

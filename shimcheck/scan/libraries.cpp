@@ -215,6 +215,8 @@ void describe_copy(const Examination& exam, const Binary& binary, const CopyPlan
                "No shim can reach its calls, because ", plan.obstacle,
                ". Use a build that links it dynamically");
   }
+  if (const Path shared = exam.judge.shared_library_for(copy, binary.path); !shared.empty())
+    return add(Severity::kWarning, fault, "The shim gives its calls to ", shared);
   if (copy.accessory != nullptr && !copy.accessory->limit.empty())
     return add(Severity::kWarning, fault, "The shim stands in for it. ", copy.accessory->limit);
   add(is_served ? Severity::kNote : Severity::kNeedsShim, fault, "The shim redirects its calls");

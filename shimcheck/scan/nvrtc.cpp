@@ -2,6 +2,7 @@
 
 #include "capability/gpu/gpu_traits.h"
 #include "shimcheck/scan/examination.h"
+#include "symbols/nvrtc/library.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
@@ -28,7 +29,14 @@ std::optional<Version> toolkit_of_nvrtc(const Binary& binary) {
 void examine_nvrtc(const Examination& exam, Version capability) {
   const Survey& survey = exam.survey;
   Diagnosis& result = exam.result;
+  // A shim of an old generation refuses what that refused, and the JIT's hook then lowers it.
+  for (const Use& use : survey.uses()) {
+    if (use.generation.library == &nvrtc::kLibrary && result.failing.contains(use.generation) &&
+        !has_bundled_hook(*use.user, kJitLibrary))
+      result.has_old_nvrtc = true;
+  }
   for (const Binary& binary : survey.binaries()) {
+    if (binary.is_shim) continue;
     if (!binary.linkage.soname.starts_with("libnvrtc.") &&
         !(binary.linkage.soname.starts_with("libnvrtc-") &&
           binary.linkage.soname.find("builtins") == std::string::npos))

@@ -137,7 +137,7 @@ void Survey::note_uses(const Binary& user, const Library& library) {
       uses_.push_back({&user, generation, wanted, false, own->second});
   };
   for (const std::string& soname : user.linkage.needed) note(soname, true);
-  if (uses_.size() > before) return;
+  if (uses_.size() > before || library.is_opened_on_trial) return;
 
   const Mentions& mentions = user.mentions.at(&library);
   for (const std::string& name : mentions.libraries) note(name, false);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "capability/search/places.h"
+#include "capability/startup/companions.h"
 #include "capability/startup/copies.h"
 #include "shimcheck/bundle/traces.h"
 #include "shimcheck/bundle/unlinking.h"
@@ -21,16 +22,17 @@ void report_uncured(const Examination& exam, const Step& step, const std::string
   const auto name = parse_library_name(link.soname);
   const std::string soname = name && !name->is_renamed && step.generation.is_known()
                                  ? step.generation.soname()
-                                 : link.soname;
+                                 : without_hash(link.soname);
   if (const auto package = real_package_of(soname, exam.machine, exam.toolkit())) {
     exam.result.wants.push_back(
-        {{}, name && !name->generation.is_known() ? soname : link.soname, *package});
+        {{}, !name || !name->generation.is_known() ? soname : link.soname, *package});
     return exam.result.add("libraries", Severity::kNeedsShim, link.requester,
                            concat(fault, ". ", package->text));
   }
   // A library that loads, and that programs often link in vain, matters only if it is called.
-  const bool must_work = link.file.empty() || !name || name->library().is_essential ||
-                         !exam.judge.unfit_for_gpus(link.file);
+  const bool must_work = link.file.empty() || (name ? name->library().is_essential ||
+                                                          !exam.judge.unfit_for_gpus(link.file)
+                                                    : !is_replaceable_companion(link.soname));
   const bool is_opened = exam.survey.linkers_of(link.soname).empty();
   exam.result.add("libraries",
                   must_work   ? Severity::kCannotHelp
@@ -153,6 +155,16 @@ void examine_restrictions(const Examination& exam) {
   }
 }
 
+void examine_refusals(const Examination& exam) {
+  for (const Binary* binary : exam.survey.in_use()) {
+    const std::string& soname = binary->linkage.soname;
+    if (const std::string refusal = refusal_of_gpus(binary->path, soname, exam.machine);
+        !refusal.empty())
+      exam.result.add("libraries", weight_of_library(exam.survey, binary->path, soname),
+                      binary->path, concat(exam.survey.shown(binary->path), ": ", refusal));
+  }
+}
+
 void examine_libstdcxx(const Examination& exam) {
   const auto [first, last] = exam.survey.libraries().equal_range(kLibstdcxx);
   for (auto copy = first; copy != last; ++copy) {
@@ -174,6 +186,7 @@ void examine_system(const Examination& exam) {
   if (exam.machine.driver) examine_driver(exam, *exam.machine.driver);
   examine_links(exam);
   examine_restrictions(exam);
+  examine_refusals(exam);
   if (!exam.result.failing.empty()) examine_libstdcxx(exam);
 }
 

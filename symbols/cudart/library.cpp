@@ -47,6 +47,7 @@ constinit const Library kLibrary = {
     .first_call = "cudaGetDeviceCount",
     .numbering = &kNumbering,
     .generations = kGenerations,
+    .is_the_runtime = true,
     .distribution = {kBuilds},
     .has_backend = false,
 };

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "capability/lifting/decoder.h"
+#include "capability/search/tools.h"
 #include "support/text.h"
 #include "tests/lift/emulator/emulator.h"
 #include "tests/lift/kernels.h"
@@ -117,8 +118,9 @@ int scale_from(const char* variable, int usual) {
 
 Path decoder_for_tests() {
   const std::string named = Environment::current().get("TEST_DECODER");
-  return named.empty() ? decoder_below(build_folder() / "real-cudnn/cudnn-shim/decoder")
-                       : Path(named);
+  return named.empty()
+             ? tool_below(build_folder() / "real-cudnn/cudnn-shim/decoder", Path("bin") / kDecoder)
+             : Path(named);
 }
 
 void LiftTest::SetUp() {

@@ -141,7 +141,9 @@ void Backend::open_late_dependencies() const {
     for (const Path& file : *files) {
       try {
         real.push_back(open_dependency(file, shims).release());
-        shadowed = shadowed || is_shadowed(file, shims);
+        // The loader knows a file by its soname, and the backend may ask for another name.
+        shadowed = shadowed || is_shadowed(file, shims) ||
+                   linkage_or_nothing(file).soname != file.filename();
       } catch (const LoadFailure& failure) {
         log::say(log::Level::kWarn, "cannot load ", file, ", which ", candidate_.library->name,
                  " uses (", failure.what(), "); reinstall it");

@@ -13,6 +13,8 @@ inline const char* own_path() {
   return path;
 }
 
+inline constexpr std::string_view kWayToShimcheck = "../../bin/shimcheck";
+
 // With its last slash.
 inline std::string_view own_folder() {
   return {own_path(), std::string_view(own_path()).rfind('/') + 1};

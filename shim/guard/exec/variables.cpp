@@ -110,9 +110,8 @@ int start_unplanned(List variables, ProgramKind kind, Starter starter) {
 
 // Returns the pipe that holds its answer, or -1.
 int ask_shimcheck(const char* path, List arguments, List variables) {
-  constexpr string_view kWayToIt = "../../bin/shimcheck";
-  return with_room(own_folder().size() + kWayToIt.size() + 1, [&](void* room) {
-    *append(append(static_cast<char*>(room), own_folder()), kWayToIt) = '\0';
+  return with_room(own_folder().size() + kWayToShimcheck.size() + 1, [&](void* room) {
+    *append(append(static_cast<char*>(room), own_folder()), kWayToShimcheck) = '\0';
     // Its first arguments may tell who the program is.
     const char* words[8] = {static_cast<char*>(room), kPlanChildCommand, path};
     const List telling = arguments.empty() ? arguments : arguments.subspan(1);
@@ -137,7 +136,7 @@ int start_planned(const char* path, List arguments, List variables, Starter star
                           text.back() == '\0' && (size == 1 || text[text.size() - 2] == '\0');
     close(answer);
     if (!is_whole) {
-      say({"cudnn-shim: warning: ", own_folder(), "../../bin/shimcheck gave no answer, so ", path,
+      say({"cudnn-shim: warning: ", own_folder(), kWayToShimcheck, " gave no answer, so ", path,
            " is guarded, but gets no library that it lacks\n"});
       return start_unplanned(variables, ProgramKind::kUnknown, starter);
     }
@@ -176,8 +175,7 @@ int start_child(const char* path, char* const* arguments, char* const* given, St
     auto** const all = static_cast<char**>(room);
     char** end = std::copy(variables.begin(), variables.end(), all);
     end = std::copy_if(first.begin(), first.end(), end, [variables](string_view variable) {
-      return (variable.starts_with("CUDNN_SHIM_") ||
-              variable.starts_with(kNamedGenerationsVariable)) &&
+      return (variable.starts_with("CUDNN_SHIM_") || variable.starts_with("SHIMCHECK_")) &&
              find(variables, name_of(variable)).empty();
     });
     *end = nullptr;

@@ -6,9 +6,9 @@
 
 #include <string_view>
 
-namespace cudnn_shim::nvrtc {
+namespace cudnn_shim::ptx {
 
 // Each is the PTX for that target. Whether Pascal's is the one that keeps the source's meaning.
 bool should_run_in_step(std::string_view for_pascal, std::string_view for_newest);
 
-}  // namespace cudnn_shim::nvrtc
+}  // namespace cudnn_shim::ptx

@@ -1,10 +1,10 @@
-#include "shim/nvrtc/scheduling.h"
+#include "code/ptx/scheduling.h"
 
 #include <algorithm>
 
 #include "support/text.h"
 
-namespace cudnn_shim::nvrtc {
+namespace cudnn_shim::ptx {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -79,4 +79,4 @@ bool should_run_in_step(std::string_view for_pascal, std::string_view for_newest
          kernels_with_effect(pascal) >= kernels_with_effect(newest);
 }
 
-}  // namespace cudnn_shim::nvrtc
+}  // namespace cudnn_shim::ptx

@@ -1,0 +1,1 @@
+add_shims(nvtx answers.cpp)

@@ -1,0 +1,15 @@
+// What becomes of PTX that is marked for another GPU.
+#pragma once
+
+#include "code/ptx/marks.h"
+#include "shimcheck/scan/binary.h"
+
+namespace cudnn_shim::shimcheck {
+
+// Null unless the JIT would retarget the module, and then the image that it would take.
+const DeviceImage* retargeted_image(const Module& module, Version capability);
+
+// Of all such modules. Those that cannot be read count as one special kernel.
+ptx::KernelCount count_retargeted_kernels(const Binary& binary, Version capability);
+
+}  // namespace cudnn_shim::shimcheck

@@ -1,0 +1,15 @@
+// NVTX's handles and attributes all travel as plain pointers.
+#pragma once
+
+#include "symbols/driver.h"
+
+namespace cudnn_shim::nvtx {
+
+enum class Status : int { kSuccess, kFailure };
+
+const char* status_name(Status status);
+
+// The depth of a range, where no profiler keeps count.
+inline constexpr int kNotTracked = -2;
+
+}  // namespace cudnn_shim::nvtx

@@ -1,0 +1,1 @@
+add_header_test(nvtx cuda13)
