@@ -22,6 +22,7 @@ install 9.19.0 libcudnn=9.19.0 libcublas=13 cuda-nvrtc=13
 install cublas9.2 cudatoolkit=9.2
 install cublas10.0 cudatoolkit=10.0
 install cublas10.2 cudatoolkit=10.2
+install nvcc12.0 cuda-{nvcc-tools,nvcc-impl,nvcc-dev_linux-64,cudart-dev_linux-64,cccl_linux-64}=12.0
 
 # The wheels' libraries and headers, gathered as in a toolkit.
 install_wheels() {
@@ -49,6 +50,9 @@ install_wheels cuda13 nvidia-{cuda-runtime==13.0.96,cuda-crt==13.0.88,cuda-nvrtc
 # The decoder of machine code, where `shimcheck fetch --decoder` would put it.
 [ -x "$target/cudnn-shim/decoder/nvidia/cu13/bin/nvdisasm" ] || python3 -m pip install --quiet --upgrade \
   --disable-pip-version-check --no-deps --target "$target/cudnn-shim/decoder" nvidia-cuda-nvdisasm==13.5.76
+
+[ -x "$target/assembler/nvidia/cuda_nvcc/bin/ptxas" ] || python3 -m pip install --quiet --upgrade \
+  --disable-pip-version-check --no-deps --target "$target/assembler" nvidia-cuda-nvcc-cu12==12.9.86
 
 # Only its headers are used, and they include a toolkit's.
 install magma magma=2.5.2

@@ -52,7 +52,7 @@ endfunction()
 add_tests(unit support/caches_test.cpp support/settings_file_test.cpp support/settings_test.cpp
   capability/elf/device_code_test.cpp capability/search/discovery_test.cpp
   capability/search/inspection_test.cpp capability/select/selection_test.cpp)
-add_tests(real_library capability/select/real_selection_test.cpp)
+add_tests(real_library capability/select/real_selection_test.cpp shimcheck/compilers_test.cpp)
 add_tests(reliability capability/limits_test.cpp)
 add_tests(command examples/example_test.cpp capability/startup/links_test.cpp
   capability/startup/plan_test.cpp capability/startup/static_plan_test.cpp

@@ -1,7 +1,9 @@
 #include "capability/startup/companions.h"
 
 #include <algorithm>
+#include <charconv>
 
+#include "capability/elf/names.h"
 #include "capability/search/inspected_file.h"
 #include "capability/search/places.h"
 #include "capability/startup/static_copies.h"
@@ -9,6 +11,19 @@
 #include "symbols/companions.h"
 
 namespace cudnn_shim {
+namespace {
+
+// It names its toolkit as in "2.27.7+cuda12.9", and has that runtime inside.
+bool needs_newer_driver(const ElfFile& file, const Machine& machine) {
+  constexpr std::string_view kStart[] = {"+cuda"};
+  int toolkit = 0;
+  find_texts(file, ".rodata", kStart, [&](std::string_view text, bool /*is_whole*/) {
+    std::from_chars(text.data() + kStart[0].size(), text.data() + text.size(), toolkit);
+  });
+  return machine.driver && machine.driver->major < toolkit;
+}
+
+}  // namespace
 
 bool is_replaceable_companion(const std::string& soname) {
   const Companion* companion = companion_named(Path(soname).filename().native());
@@ -53,9 +68,10 @@ std::string refusal_of_gpus(const Path& file, const std::string& soname, const M
 
 bool can_replace(const Path& file, const Path& original, const Machine& machine) {
   if (!lack_of_code(file, machine).empty()) return false;
-  if (original.empty()) return true;
   try {
     const ElfFile replacement(file);
+    if (needs_newer_driver(replacement, machine)) return false;
+    if (original.empty()) return true;
     const std::string_view stem = companion_named(file.filename().native())->stem;
     return std::ranges::all_of(ElfFile(original).exported_names(), [&](const std::string& name) {
       return !name.starts_with(stem) || replacement.exports(name);

@@ -15,7 +15,8 @@ std::string without_hash(const std::string& soname);
 std::string lack_of_code(const Path& file, const Machine& machine);
 std::string refusal_of_gpus(const Path& file, const std::string& soname, const Machine& machine);
 
-// Whether it has code for the GPUs, and all the functions of the original, if there is one.
+// Whether it has code for the GPUs, suits the driver, and has all the functions of the original, if
+// there is one.
 bool can_replace(const Path& file, const Path& original, const Machine& machine);
 
 }  // namespace cudnn_shim

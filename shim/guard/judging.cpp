@@ -39,6 +39,22 @@ int refuse_call(const Refused* refused) {
   return *accessory.refusal;
 }
 
+// Null if the stand-in must do.
+void* open_shared_library_for(const StaticCopy& copy, const link_map& object) {
+  const Process process = this_process();
+  const Path file =
+      Judge(process, settings, machine).shared_library_for(copy, file_containing(object.l_ld));
+  if (file.empty()) return nullptr;
+  try {
+    void* library = load_library(file, RTLD_NOW);
+    log::say(log::Level::kInfo, file, " takes the place of the static ", copy);
+    return library;
+  } catch (const LoadFailure& failure) {
+    log::say(log::Level::kInfo, "cannot load ", file, " (", failure.what(), ")");
+    return nullptr;
+  }
+}
+
 // These two throw LoadFailure.
 void add_library_jumps(const StaticCopy& copy, const link_map& object, std::vector<Jump>& jumps) {
   void* shim = open_shim(copy.shim, {}, RTLD_LOCAL);
@@ -56,20 +72,19 @@ void add_library_jumps(const StaticCopy& copy, const link_map& object, std::vect
 }
 
 void add_accessory_jumps(const StaticCopy& copy, const link_map& object, std::vector<Jump>& jumps) {
-  const Process process = this_process();
-  const Path shared =
-      Judge(process, settings, machine).shared_library_for(copy, file_containing(object.l_ld));
-  void* library =
-      load_library(shared.empty() ? own_folder() / copy.accessory->stand_in : shared, RTLD_NOW);
-  const auto look_up = reinterpret_cast<StandInLookUp>(dlsym(library, kStandInLookUp));
-  if (!shared.empty()) log::say(log::Level::kInfo, shared, " takes the place of the static ", copy);
+  void* const shared = open_shared_library_for(copy, object);
+  const auto look_up =
+      shared != nullptr
+          ? nullptr
+          : reinterpret_cast<StandInLookUp>(dlsym(
+                load_library(own_folder() / copy.accessory->stand_in, RTLD_NOW), kStandInLookUp));
   std::vector<std::string_view> names;
   names.reserve(copy.functions.size());
   for (const Symbol& function : copy.functions) names.push_back(function.name);
   for (const Symbol& function : copy.functions) {
     Jump& jump = jumps.emplace_back(Jump{object.l_addr + function.address});
     const char* name = function.name.c_str();
-    jump.to = shared.empty() ? look_up(name, names) : dlsym(library, name);
+    jump.to = shared != nullptr ? dlsym(shared, name) : look_up(name, names);
     if (jump.to != nullptr) continue;
     jump.to = reinterpret_cast<void*>(&refuse_call);
     jump.argument = new Refused{copy.accessory, function.name};  // it lasts as the jump does

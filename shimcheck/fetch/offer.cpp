@@ -53,7 +53,7 @@ void offer(const Invocation& invocation, const Path& program) {
   const Survey survey(target, invocation.environment, Survey::Reach::kQuick);
   const Diagnosis diagnosis =
       survey.uses_cuda() ? diagnose(survey, probe_machine_in_child()) : Diagnosis();
-  if (!diagnosis.wants.empty() && diagnosis.worst() != Finding::Severity::kCannotHelp) {
+  if (diagnosis.needs_download() && diagnosis.worst() != Finding::Severity::kCannotHelp) {
     std::cerr << "shimcheck: " << program.string() << " lacks libraries that can be downloaded.\n";
     Invocation asking = invocation;
     asking.settings = checked_settings(invocation.environment);

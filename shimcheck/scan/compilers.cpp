@@ -77,6 +77,7 @@ class CompilerExaminer {
   std::string supply_assembler(const Path& installed) const {
     Diagnosis& result = exam_.result;
     Want want = assembler_to_fetch(exam_.machine);
+    want.is_optional = true;
     if (installed.empty() && !want.advice.can_install())
       return "Install a toolkit that knows this GPU";
     result.lacks_compiler = true;

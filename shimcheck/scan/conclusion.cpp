@@ -98,16 +98,17 @@ Conclusion conclude(const Survey& survey, const Diagnosis& diagnosis, const Mach
                 "Through the shim, the program is stopped before it would use unfit code:",
             run};
   // Warming only saves time, so the program starts even if it fails.
-  const std::string start = !diagnosis.needs_warming  ? run
-                            : diagnosis.wants.empty() ? concat(warm, "; ", run)
-                                                      : concat("{ ", warm, " || true; } && ", run);
+  const std::string start = !diagnosis.needs_warming ? run
+                            : !diagnosis.needs_download()
+                                ? concat(warm, "; ", run)
+                                : concat("{ ", warm, " || true; } && ", run);
   return {
       "needs-shim",
       reservations(diagnosis) +
           (survey.entry().empty()
                ? "Start it through the shim, with the program that loads it in place of PROGRAM:"
                : "Start it through the shim, adding its arguments:"),
-      diagnosis.wants.empty() ? start : concat(fetch, " && ", start)};
+      !diagnosis.needs_download() ? start : concat(fetch, " && ", start)};
 }
 
 }  // namespace cudnn_shim::shimcheck

@@ -1,6 +1,8 @@
 // What stands between a program and this machine, layer by layer.
 #pragma once
 
+#include <algorithm>
+
 #include "capability/select/advice.h"
 #include "capability/startup/plan.h"
 #include "shimcheck/scan/survey.h"
@@ -29,6 +31,7 @@ struct Want {
   Generation generation;
   std::string soname;
   Advice advice;
+  bool is_optional = false;  // only some programs use it
 
   bool is_program() const { return !generation.is_known() && !soname.starts_with("lib"); }
 };
@@ -61,6 +64,7 @@ struct Diagnosis {
   std::vector<std::pair<const Binary*, Version>> lifted;
 
   Finding::Severity worst() const;
+  bool needs_download() const { return !std::ranges::all_of(wants, &Want::is_optional); }
   void add(std::string layer, Finding::Severity severity, Path file, std::string message) {
     findings.push_back({std::move(layer), severity, std::move(file), std::move(message)});
   }

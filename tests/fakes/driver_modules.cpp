@@ -109,6 +109,20 @@ bool is_dead(const char* image) {
   return architecture < 50 || architecture == 75;
 }
 
+// PTX that is marked for one GPU stands for any GPU but this one. Without the mark, what needs it
+// does not compile, as the tests show of the real ptxas.
+int refusal_of_text(std::string_view text) {
+  if (text.find(".target sm_90a") != std::string_view::npos) return driver_result::kNoCodeForGpu;
+  return text.find("wgmma.") != std::string_view::npos ? driver_result::kInvalidPtx : 0;
+}
+
+int refusal_of_image(const char* image) {
+  if (read_at<std::uint32_t>(image) != 0xBA55ED50) return 0;
+  const std::string_view whole(image, 16 + read_at<std::uint64_t>(image + 8));
+  const bool is_marked = whole.size() > 64 && (read_at<std::uint64_t>(image + 56) >> 20U & 1U) != 0;
+  return is_marked ? driver_result::kNoCodeForGpu : refusal_of_text(whole);
+}
+
 // Leaves a file in the cache for each module, as a compilation does.
 void note_in_cache(const void* image) {
   const char* folder = std::getenv("CUDA_CACHE_PATH");
@@ -141,6 +155,7 @@ int load_module(void** module, const void* image) {
       result != nullptr && std::stoi(result) != 0)
     return std::stoi(result);
   if (is_dead(static_cast<const char*>(image))) return driver_result::kNoCodeForGpu;
+  if (const int refusal = refusal_of_image(static_cast<const char*>(image))) return refusal;
   if (const char* seconds = std::getenv("FAKE_CUDA_SECONDS")) sleep(std::stoi(seconds));
   note_in_cache(image);
   return note_load(module, read_image, static_cast<const char*>(image));
@@ -166,7 +181,9 @@ int cuModuleLoadFatBinary(void** module, const char* image) {
 
 int cuModuleLoadDataEx(void** module, const char* image, unsigned /*count*/, int* /*options*/,
                        void** /*values*/) {
-  return *image == '.' ? note_load(module, read_ptx, image) : cuModuleLoadData(module, image);
+  if (*image != '.') return cuModuleLoadData(module, image);
+  const int refusal = refusal_of_text(image);
+  return refusal != 0 ? refusal : note_load(module, read_ptx, image);
 }
 
 int cuModuleUnload(LoadedModule* module) {

@@ -294,5 +294,51 @@ TEST_F(Cure, IsToMoveABackendThatLiesOnANoexecMount) {
   EXPECT_THAT(outcome.out, HasSubstr("mounted noexec"));
 }
 
+TEST_F(Cure, AnNcclWithoutCodeForTheGpu) {
+  const auto nccl = [](const Path& folder, int architecture) {
+    return make_library(folder / "libnccl.so.2",
+                        concat(kernels_for({architecture}), "int ncclCommInitRank() { return ",
+                               90 - architecture, "; }"));
+  };
+  nccl(site_ / "nvidia/nccl/lib", 90);
+  put_on_path(at("cluster"));
+  expect_cured(
+      make_module(site_ / "a/ext.so", "return ncclCommInitRank();", {nccl(at("cluster"), 80)}),
+      "libnccl.so.2");
+}
+
+TEST_F(Cure, NoneForATensorRtThatRefusesTheGpu) {
+  const auto scan_with = [this](int release, const char* gpu, int status) {
+    const Path library = make_library(
+        at("trt/libnvinfer.so.8"),
+        concat(kernels_for({-61}), "int getInferLibVersion(void) { return ", release, "; }"),
+        {"-O1"});
+    variables_["FAKE_CUDA_GPUS"] = gpu;
+    return findings(scan(make_program(at("trt/a"), "int main() { return getInferLibVersion(); }",
+                                      {library, rpath_to(".")}),
+                         status),
+                    "cannot-help");
+  };
+  EXPECT_EQ(scan_with(8201, "8.6", 0), "");
+  EXPECT_THAT(scan_with(8201, "8.9", 1), HasSubstr("TensorRT 8.5 or later"));
+  EXPECT_THAT(scan_with(100300, "12.0", 1), HasSubstr("TensorRT 10.8 or later"));
+  EXPECT_THAT(scan_with(100300, "6.1", 1), HasSubstr("TensorRT before 10.0"));
+}
+
+TEST_F(Cure, AnImagesOldDriverThatHidesTheHosts) {
+  const Path host = scratch_.make("host", fake_driver_folder());
+  make_library(host / "libnvidia-ptxjitcompiler.so.1", "int owner(void) { return 0; }");
+  make_library(at("cuda/compat/libnvidia-ptxjitcompiler.so.1"), "int owner(void) { return 1; }");
+  const Path module = make_module(site_ / "a/ext.so", R"(
+      return cuInit(0) + ((int (*)())dlsym(dlopen("libnvidia-ptxjitcompiler.so.1", 1), "owner"))();)",
+                                  {host / "libcuda.so.1"});
+  make_library(at("cuda/compat/libcuda.so.1"), "int cuInit() { return 803; }");
+  variables_["LD_LIBRARY_PATH"] = concat(at("cuda/compat"), ":", host);
+  const Words command{env_ / "bin/python", module, "use"};
+  EXPECT_THAT(run_program(command, variables_).out, StartsWith("804 from"));
+  EXPECT_THAT(scan(env_)["next_step"].get<std::string>(), HasSubstr("cuda/compat/libcuda.so.1"));
+  EXPECT_THAT(run_through_shim({}, command, variables_).out, StartsWith("0 from"));
+}
+
 }  // namespace
 }  // namespace cudnn_shim::test

@@ -31,7 +31,8 @@ constexpr bool alike() {
 template <bool VoidMatchesAll = false, class R, class... A, class S, class... B>
 constexpr bool same_call(R (*)(A...), S (*)(B...)) {
   if constexpr (sizeof...(A) == sizeof...(B))
-    return alike<R, S, false>() && (alike<A, B, VoidMatchesAll>() && ...);
+    return alike < R, S,
+           VoidMatchesAll && std::is_pointer_v < S >> () && (alike<A, B, VoidMatchesAll>() && ...);
   return false;
 }
 

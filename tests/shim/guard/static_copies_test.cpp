@@ -5,7 +5,7 @@
 
 #include "support/text.h"
 #include "symbols/magma/types.h"
-#include "tests/harness/child.h"
+#include "tests/harness/mocks.h"
 
 namespace cudnn_shim::test {
 namespace {
@@ -161,23 +161,61 @@ TEST(StaticMagma, EndsTheProcessInAFunctionWhosePrototypeIsUnknown) {
               HasSubstr("does not replace magmablas_slacpy. Do that operation on the CPU"));
 }
 
-TEST(StaticNccl, ServesOneRank) {
-  const Outcome outcome = call_in("lazy", "use_one_rank");
+class StaticNccl : public testing::Test {
+ protected:
+  // An older driver keeps most machines' own NCCL out of it.
+  static Variables with_driver_for_12(Variables variables) {
+    variables.insert(
+        {{"FAKE_CUDA_VERSION", "12090"}, {"CUDNN_SHIM_CUBLAS_BACKEND", fake_cublas_folder(120)}});
+    return with_backends(variables);
+  }
+
+  static Outcome call(const std::string& function, const Variables& variables = {}) {
+    return call_in("lazy", function, with_driver_for_12(variables));
+  }
+
+  void SetUp() override {
+    if (call("use_libraries", {{"CUDNN_SHIM_LOG", "info"}}).err.find("takes the place") !=
+        std::string::npos)
+      GTEST_SKIP() << "needs a machine without an NCCL for CUDA 12";
+  }
+};
+
+TEST_F(StaticNccl, ServesOneRank) {
+  const Outcome outcome = call("use_one_rank");
   EXPECT_THAT(outcome.out, StartsWith("42 from"));
   EXPECT_EQ(outcome.err, "");
 }
 
-TEST(StaticNccl, RefusesTheRestWithAMessage) {
+TEST_F(StaticNccl, RefusesTheRestWithAMessage) {
   for (const auto& [function, cause] :
        {std::pair{"use_two_ranks", "It serves one rank only"},
         {"use_own_reduction", "replace ncclRedOpCreatePreMulSum"}}) {
-    const Outcome outcome = call_in("lazy", function);
+    const Outcome outcome = call(function);
     EXPECT_THAT(outcome.out, StartsWith("5 from"));
     EXPECT_THAT(outcome.err, AllOf(HasSubstr("NCCL cannot run on this GPU"), HasSubstr(cause)));
   }
 }
 
-TEST(StaticCopies, AreRedirectedInABundle) {
+TEST_F(StaticNccl, GivesSeveralRanksToASharedOneThatFits) {
+  const ScratchFolder scratch;
+  const auto with_nccl = [&scratch](int architecture, const char* toolkit,
+                                    const std::string& more = "") {
+    make_library(scratch.path() / "libnccl.so.2",
+                 concat(kernels_for({architecture}), more,
+                        "const char release[] = \"NCCL version 2.27.7+cuda", toolkit,
+                        "\";\n"
+                        "int ncclCommInitRank(void** group, int ranks) { return 70 + ranks; }"));
+    return call("use_two_ranks", {{"CUDNN_SHIM_SEARCH", scratch.path()}}).out;
+  };
+  EXPECT_THAT(with_nccl(90, "12.9"), StartsWith("72 from"));
+  EXPECT_THAT(with_nccl(80, "12.9"), StartsWith("5 from"));
+  EXPECT_THAT(with_nccl(90, "13.0"), StartsWith("5 from"));
+  EXPECT_THAT(with_nccl(90, "12.9", "extern int absent; int* unloadable = &absent;"),
+              StartsWith("5 from"));
+}
+
+TEST_F(StaticNccl, AndTheOthersAreRedirectedInABundle) {
   const ScratchFolder scratch;
   const Path app = scratch.make("app");
   for (const char* name : {"opening_host", "libstatic_now.so"})
@@ -187,12 +225,15 @@ TEST(StaticCopies, AreRedirectedInABundle) {
                         {{"LD_LIBRARY_PATH", fake_driver_folder()}, {"FAKE_CUDA_GPUS", "6.1"}})
                 .status,
             0);
-  const Outcome outcome =
-      run_program({app / "opening_host", "libstatic_now.so", "use_libraries", "libstatic_now.so",
-                   "use_cholesky", "libstatic_now.so", "use_one_rank"},
-                  with_backends({{"LD_LIBRARY_PATH", fake_driver_folder()}}));
+  const Outcome outcome = run_program({app / "opening_host", "libstatic_now.so", "use_libraries",
+                                       "libstatic_now.so", "use_cholesky"},
+                                      with_backends({{"LD_LIBRARY_PATH", fake_driver_folder()}}));
   EXPECT_THAT(outcome.out, StartsWith(kRedirected));
   EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(run_program({app / "opening_host", "libstatic_now.so", "use_one_rank"},
+                          with_driver_for_12({{"LD_LIBRARY_PATH", fake_driver_folder()}}))
+                  .out,
+              StartsWith("42 from"));
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 
 #include "capability/lifting/lifted_code.h"
 #include "support/text.h"
+#include "tests/harness/mocks.h"
 #include "tests/harness/reports.h"
 #include "tests/lift/gate.h"
+#include "tests/shim/jit/host_with_room.h"
 #include "tests/shim/jit/old_runtime.h"
 
 namespace cudnn_shim::test {
@@ -26,17 +28,7 @@ class LiftedProgram : public LiftTest {
         fat_binary(machine_code_image(CompiledKernels({"cuda11", 75}, source).cubin(), 75)));
   }
 
-  // The host has a section for the code. A module without images fills the rest of it.
-  void put_into_host(std::string code) const {
-    const Elf64_Shdr room = *ElfFile(host_file("lifted_kernel_host")).section(".nv_fatbin");
-    std::string filler = machine_code_image(std::string(room.sh_size - code.size() - 104, 0), 0);
-    filler[0] = 'x';
-    code += fat_binary(filler);
-    write_file(
-        host_,
-        read_file(host_file("lifted_kernel_host")).replace(room.sh_offset, code.size(), code));
-    fs::permissions(host_, fs::perms::owner_all);
-  }
+  void put_into_host(const std::string& code) const { write_host_with(code, host_); }
 
   Outcome run(std::vector<std::string> steps, const Path& runtime = {}) const {
     steps.insert(steps.begin(), {shimcheck_program(), "run", "--", host_, runtime});
@@ -218,6 +210,25 @@ TEST(LiftedCache, DropsTheOldestGroupsAndNeverGivesAnotherKeysText) {
   EXPECT_EQ(cache.read({"g3", "k"}), std::nullopt);
   fs::rename(scratch.path() / "g1", scratch.path() / "g3");
   EXPECT_EQ(cache.read({"g3", "k"}), std::nullopt);
+}
+
+TEST_F(LiftedProgram, IsLiftedOnceForManyRanksAndServesOtherUsersFromThere) {
+  build_host(kLiftable);
+  const Path starts = scratch_.path() / "starts";
+  variables_["XDG_DATA_HOME"] = scratch_.make("counting");
+  make_script(scratch_.path() / "counting/cudnn-shim/x/bin/nvdisasm",
+              concat("echo >>'", starts, "'; exec '", decoder_for_tests(), "' \"$@\""));
+  const Outcome outcome =
+      run_program({shimcheck_program(), "run", "--", "sh", "-c",
+                   R"(for rank in 1 2 3 4 5 6; do "$0" "" dead & done; wait)", host_},
+                  variables_);
+  EXPECT_EQ(occurrences(outcome.out, "dead works"), 6U) << outcome.err;
+  EXPECT_EQ(read_file(starts), "\n");
+
+  remove_decoder();
+  variables_["XDG_DATA_DIRS"] = cache_;
+  variables_["XDG_CACHE_HOME"] = scratch_.make("another user's");
+  EXPECT_EQ(run({"dead"}).out, "dead works\n");
 }
 
 }  // namespace

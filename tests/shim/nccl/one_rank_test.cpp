@@ -158,7 +158,7 @@ TEST_P(OneNcclRank, RefusesWhatOneRankCannotMean) {
     EXPECT_EQ(r.call("ncclCommInitRankConfig", made, 2, UniqueId(), 0, nullptr), kBadUsageOfNccl2);
     EXPECT_EQ(r.call("ncclCommInitRank", made, 1, UniqueId(), 1), kBadArgumentOfNccl2);
   });
-  EXPECT_THAT(said, HasSubstr("It serves one rank only. For more, use a build"));
+  EXPECT_THAT(said, HasSubstr("It serves one rank only. For more, install a real NCCL"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-add_tests(real_library compiler.cpp lowering_test.cpp)
+add_tests(real_library compiler.cpp lowering_test.cpp shim_test.cpp)
 add_tests(gpu compiler.cpp gpu_test.cpp)
 add_header_test(nvrtc cuda11 cuda13)
 

@@ -1,1 +1,2 @@
 add_header_test(nvtx cuda13)
+add_tests(real_library answers_test.cpp)
