@@ -11,11 +11,15 @@ add_executable(shimcheck
   bundle/traces.cpp bundle/undo.cpp bundle/unlinking.cpp
   compilers/call.cpp compilers/installed.cpp compilers/nvcc.cpp compilers/nvcc_line.cpp
   compilers/ptxas.cpp compilers/xla.cpp
-  fetch/download.cpp fetch/fetch.cpp fetch/installer.cpp fetch/offer.cpp fetch/supervision.cpp
-  fetch/workshop.cpp
+  containers/apptainer.cpp containers/bubblewrap.cpp containers/docker.cpp containers/engines.cpp
+  containers/enroot.cpp containers/launchers.cpp containers/options.cpp containers/passage.cpp
+  fetch/download.cpp fetch/fetch.cpp fetch/installer.cpp fetch/offer.cpp fetch/shortfall.cpp
+  fetch/supervision.cpp fetch/workshop.cpp
+  images/confinement.cpp images/image.cpp images/layers.cpp images/saved_image.cpp
+  images/tar_reader.cpp
   lift/ahead.cpp lift/for_host.cpp lift/inventory.cpp lift/lift.cpp lift/lifting.cpp
   lift/outlook.cpp
-  run/compat_driver.cpp run/launch.cpp run/links.cpp run/run.cpp
+  run/compat_driver.cpp run/env.cpp run/launch.cpp run/links.cpp run/run.cpp run/wishes.cpp
   scan/archives.cpp scan/binary.cpp scan/conclusion.cpp scan/diagnosis.cpp scan/frameworks.cpp
   scan/gpu_code.cpp scan/hiding_places.cpp scan/libraries.cpp scan/listing.cpp scan/nvrtc.cpp
   scan/compilers.cpp scan/marked_ptx.cpp scan/optional.cpp scan/prediction.cpp scan/scan.cpp scan/survey.cpp scan/system.cpp

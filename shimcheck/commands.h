@@ -59,7 +59,13 @@ struct RunOptions {
   std::vector<Generation> generations;
   bool executable_stack = false;
   bool dry_run = false;
+  std::string mounted;  // where our files are, inside a container
   std::vector<std::string> command;
+};
+
+struct EnvOptions {
+  std::vector<Generation> generations;
+  std::string format = "sh";
 };
 
 struct ScanOptions {
@@ -129,6 +135,7 @@ int fetch(const Invocation& invocation, const FetchOptions& options);
 int overview(const Invocation& invocation, const Imagined& imagined);
 int explain(const Invocation& invocation, const ExplainOptions& options);
 int run(const Invocation& invocation, const RunOptions& options);
+int print_variables(const Invocation& invocation, const EnvOptions& options);
 // For the JIT.
 int lift_for_host(const std::vector<std::string>& words);
 // For the hook in a compiler: its file, and then its command line.

@@ -97,7 +97,7 @@ class CommandLine {
                     shimcheck::scan, scan_);
     scan.add_option(
             "PATH", scan_.path,
-            "A program or its launcher, a library, an application's folder or a Python environment")
+            "A program or its launcher, a library, a folder, a Python environment or an image")
         ->required();
     add_imagined(scan, scan_.imagined);
 
@@ -168,6 +168,15 @@ class CommandLine {
     run.add_flag("--dry-run", run_.dry_run, "Only print the plan, and the variables that apply it");
     run.add_flag("--executable-stack", run_.executable_stack,
                  "Let the program open libraries that ask for one, which glibc 2.41 refuses");
+    run.add_option("--mounted", run_.mounted)->group("");
+
+    CLI::App& env = add_command("env", "Print the variables that lead every program to the shim",
+                                "  eval \"$(shimcheck env)\"\n  shimcheck env --format module",
+                                print_variables, env_);
+    env.add_option("--format", env_.format, "sh (default), module, dockerfile or jupyter")
+        ->transform(CLI::IsMember({"sh", "module", "dockerfile", "jupyter"}, CLI::ignore_case));
+    add_generations(env, env_.generations,
+                    "Preload, and let a name without a version stand for, this");
 
     CLI::App& bundle = add_command("bundle", "Put the shim inside an application, reversibly",
                                    "  shimcheck bundle /opt/app --dry-run\n  shimcheck bundle "
@@ -305,6 +314,7 @@ class CommandLine {
   SelftestOptions selftest_;
   GpusOptions gpus_;
   RunOptions run_;
+  EnvOptions env_;
   BundleOptions bundle_;
   WarmOptions warm_;
   LiftOptions lift_;

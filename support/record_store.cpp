@@ -22,8 +22,8 @@ constexpr std::size_t kLargestRecord = 4096;
 }  // namespace
 
 fs::path cache_folder(const Environment& environment) {
-  if (fs::path mounted = environment.get(kMountedCacheVariable); mounted.is_absolute())
-    return mounted;
+  if (const fs::path mounted = environment.get(kMountedVariable); mounted.is_absolute())
+    return mounted / "cache";
   return environment.user_folder("XDG_CACHE_HOME", ".cache", "cudnn-shim");
 }
 

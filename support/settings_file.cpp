@@ -7,6 +7,7 @@
 
 #include "support/file_descriptor.h"
 #include "support/text.h"
+#include "symbols/own_files.h"
 
 // Some mistakes, such as "[=", fail an assertion just before the parser would report them.
 #define TOML_ASSERT(condition) static_assert(true)
@@ -200,6 +201,9 @@ std::vector<fs::path> settings_files(const Environment& environment,
   const fs::path user = environment.user_folder("XDG_CONFIG_HOME", ".config", "");
   for (const fs::path& root : {user, fs::path("/etc")})
     folders.insert(folders.end(), {root / "cudnn-shim", root});
+  // Those same four, of a container's host.
+  for (const char* number : {"0", "1", "2", "3"})
+    folders.push_back(fs::path(environment.get(kMountedVariable)) / "settings" / number);
   std::vector<fs::path> files;
   for (const fs::path& folder : folders) {
     if (folder.is_absolute()) files.push_back(folder / kSettingsFileName);

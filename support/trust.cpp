@@ -7,6 +7,7 @@
 #include "support/accounts.h"
 #include "support/program.h"
 #include "support/text.h"
+#include "symbols/own_files.h"
 
 namespace cudnn_shim {
 namespace {
@@ -23,6 +24,11 @@ bool is_on_way(const Station* station, const std::vector<const Station*>& way) {
 }
 
 }  // namespace
+
+// A container has other users than its host, where all that is mounted has been judged.
+Trust::Trust(Grounds grounds) : grounds_(std::move(grounds)) {
+  if (const char* mounted = secure_getenv(kMountedVariable)) grounds_.named.emplace_back(mounted);
+}
 
 // Worked out only when a stranger turns up, since a process may have loaded thousands of files.
 const Trust::Insiders& Trust::insiders() const {

@@ -19,7 +19,7 @@ class Trust {
     std::filesystem::path root = "/";  // where etc and proc are; tests move it
   };
 
-  explicit Trust(Grounds grounds) : grounds_(std::move(grounds)) {}
+  explicit Trust(Grounds grounds);
 
   // Who could change that file or folder, and the remedy. Empty if nobody could.
   std::string objection(const std::filesystem::path& path) const;

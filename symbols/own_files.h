@@ -16,10 +16,11 @@ inline constexpr const char* kExecLibrary = "libpreload-exec.so";
 inline constexpr const char* kVariablesLibrary = "libpreload-variables.so";
 inline constexpr const char* kCoreLibrary = "libshim-core.so";
 
-// What `run` has mounted into a container: folders of downloads, separated by colons, and the
-// cache.
-inline constexpr const char* kMountedDataVariable = "SHIMCHECK_DATA";
-inline constexpr const char* kMountedCacheVariable = "SHIMCHECK_CACHE";
+// It names the folder below which `run` has mounted its files into a container: `cache`, and the
+// numbered entries of `data` and `settings`.
+inline constexpr const char* kMountedVariable = "SHIMCHECK_MOUNTED";
+// The first program in a container. It lies beside the hooks.
+inline constexpr const char* kEnteringProgram = "enter";
 
 // Where `bundle` keeps all those inside an application.
 inline constexpr const char* kBundleFolder = ".cudnn-shim";

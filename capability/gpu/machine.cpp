@@ -81,6 +81,12 @@ Machine describe_machine(const DriverReport& report) {
 
 Machine probe_machine() { return describe_machine(query_driver(load_driver())); }
 
+std::optional<Version> version_of_driver() {
+  int number = 0;
+  if (void* library = load_driver()) Driver(library).cuDriverGetVersion(&number);
+  return number > 0 ? std::optional(Version::from_cuda_number(number)) : std::nullopt;
+}
+
 Version system_glibc() {
   // Not linked, so that a preload which poses as another release is believed whatever its versions.
   const auto version =

@@ -38,6 +38,9 @@ Machine describe_machine(const DriverReport& report);
 // Initializes the driver in this process, after which a forked child cannot use the GPU.
 Machine probe_machine();
 
+// It does not start the driver, and so is quick.
+std::optional<Version> version_of_driver();
+
 Version system_glibc();
 
 // Capability 6.1 runs half arithmetic at a sixty-fourth of float's rate; before 5.3 there is none.

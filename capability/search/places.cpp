@@ -170,7 +170,11 @@ Path fetched_folder(const Environment& environment) {
 }
 
 std::vector<Path> shared_folders(const Environment& environment) {
-  std::vector<Path> folders = absolute_entries(environment.get(kMountedDataVariable));
+  std::vector<Path> folders;
+  for (const Path& mounted : absolute_entries(environment.get(kMountedVariable))) {
+    for (const std::string& name : names_in(mounted / "data"))
+      folders.push_back(mounted / "data" / name);
+  }
   const std::string system = environment.get("XDG_DATA_DIRS");
   for (const Path& folder :
        absolute_entries(system.empty() ? "/usr/local/share:/usr/share" : system))

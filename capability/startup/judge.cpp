@@ -39,7 +39,7 @@ bool is_same_build(const Path& a, const Path& b) {
 }  // namespace
 
 bool refuses_executable_stack(const Environment& environment) {
-  return system_glibc() >= Version{2, 41} &&
+  return system_glibc() >= kGlibcRefusingExecutableStacks &&
          environment.get("GLIBC_TUNABLES").find(kExecutableStackTunable) == std::string::npos;
 }
 

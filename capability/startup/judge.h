@@ -11,6 +11,7 @@ namespace cudnn_shim {
 
 // From 2.41 on, glibc opens no library that asks for an executable stack, unless this allows it.
 inline constexpr const char* kExecutableStackTunable = "glibc.rtld.execstack=2";
+inline constexpr Version kGlibcRefusingExecutableStacks{2, 41};
 bool refuses_executable_stack(const Environment& environment);
 bool wants_executable_stack(const Path& file);
 

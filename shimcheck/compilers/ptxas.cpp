@@ -1,25 +1,14 @@
 // Whoever calls ptxas wants machine code, which only a release that knows the GPU can make.
-#include <fcntl.h>
-
 #include <iostream>
 
 #include "capability/gpu/gpu_traits.h"
 #include "capability/gpu/machine.h"
-#include "capability/search/loading.h"
 #include "shimcheck/compilers/call.h"
 #include "shimcheck/compilers/installed.h"
 #include "support/text.h"
-#include "symbols/driver.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
-
-// Without starting the driver, which would take longer than a small kernel's compilation.
-std::optional<Version> version_of_driver() {
-  int number = 0;
-  if (void* library = load_driver()) Driver(library).cuDriverGetVersion(&number);
-  return number > 0 ? std::optional(Version::from_cuda_number(number)) : std::nullopt;
-}
 
 // The first version of PTX that has the target.
 std::string_view ptx_version_for(int target) {

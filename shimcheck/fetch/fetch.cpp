@@ -5,9 +5,10 @@
 #include "capability/lifting/decoder.h"
 #include "shimcheck/fetch/download.h"
 #include "shimcheck/fetch/offer.h"
+#include "shimcheck/fetch/shortfall.h"
 #include "shimcheck/fetch/workshop.h"
+#include "shimcheck/images/image.h"
 #include "shimcheck/report.h"
-#include "shimcheck/scan/conclusion.h"
 #include "shimcheck/terminal.h"
 #include "symbols/nccl.h"
 #include "symbols/packages.h"
@@ -20,12 +21,16 @@ constexpr Version kOldestPip{19, 3};
 
 class Fetcher {
  public:
-  Fetcher(const Invocation& invocation, const FetchOptions& options, const Survey* survey)
+  using Examiner = std::function<Shortfall(const Machine&)>;
+
+  Fetcher(const Invocation& invocation, const FetchOptions& options, Examiner examine = {},
+          std::vector<Path> program = {})
       : invocation_(invocation),
         options_(options),
-        survey_(survey),
+        examine_(std::move(examine)),
         machine_(machine_for(options.imagined)),
         home_(fetched_folder(invocation.environment)),
+        program_(std::move(program)),
         report_(start_report(machine_)) {
     report_["installer"] = report_["folder"] = report_["chosen"] = nullptr;
     report_["packages"] = Json::array();
@@ -56,7 +61,7 @@ class Fetcher {
     if (!due.empty() && !options_.yes && !user_agrees())
       return finish(false, "Nothing was downloaded");
     for (const Download& download : due) {
-      const std::string problem = download.install(destination, invocation_.environment);
+      const std::string problem = download.install(destination, environment_);
       if (!problem.empty()) return finish(false, "It was not installed: " + problem);
     }
     return finish(true, describe(downloads));
@@ -80,18 +85,22 @@ class Fetcher {
 
   std::vector<Want> find_wants() {
     if (options_.decoder || options_.assembler || options_.nccl) return named_wants();
-    if (survey_ == nullptr) {
+    if (!examine_) {
       const Advice advice = what_to_install(machine_, options_.generation);
       if (!advice.can_install()) obstacle_ = advice.text;
       return {{options_.generation, {}, advice}};
     }
-    program_ = {survey_->root()};
-    Diagnosis diagnosis = diagnose(*survey_, machine_);
-    for (const Finding& finding : diagnosis.findings) {
-      if (finding.severity == Finding::Severity::kCannotHelp && obstacle_.empty())
-        obstacle_ = "No download can cure this: " + finding.message;
-    }
-    return std::move(diagnosis.wants);
+    Shortfall shortfall = examine_(machine_);
+    obstacle_ = shortfall.obstacle;
+    if (shortfall.glibc && shortfall.glibc != machine_.glibc) pose_as_glibc(*shortfall.glibc);
+    return std::move(shortfall.wants);
+  }
+
+  // The installers would choose the packages' own dependencies for this system.
+  void pose_as_glibc(Version glibc) {
+    environment_.set("CONDA_OVERRIDE_GLIBC", glibc.short_text());
+    if (pip_ && glibc < kGlibcOfNewWheels)
+      pip_->command.insert(pip_->command.end() - 1, "--platform=manylinux2014_x86_64");
   }
 
   // Wheels of several toolkits can share a folder unless their pins conflict. conda's cannot.
@@ -182,12 +191,8 @@ class Fetcher {
   int finish(bool is_done, const std::string& next_step) {
     report_["verdict"] = is_done ? "works" : "will-not-work";
     report_["next_step"] = next_step;
-    if (survey_ != nullptr) {
-      report_["verdict"] =
-          conclude(*survey_, diagnose(*survey_, machine_), machine_, invocation_, options_.imagined)
-              .verdict;
-    }
-    if (invocation_.json || survey_ != nullptr || !is_done || !options_.dry_run) {
+    if (examine_) report_["verdict"] = examine_(machine_).verdict;
+    if (invocation_.json || examine_ || !is_done || !options_.dry_run) {
       print_report(invocation_, report_, print_verdict);
     } else {
       std::cout << next_step << '\n';
@@ -197,7 +202,8 @@ class Fetcher {
 
   const Invocation& invocation_;
   const FetchOptions& options_;
-  const Survey* survey_;  // null without a program
+  Examiner examine_;  // null without a program
+  Environment environment_ = invocation_.environment;
   Machine machine_;
   Path home_;
   std::vector<Path> program_;  // whoever can change it is trusted with its libraries too
@@ -209,14 +215,27 @@ class Fetcher {
 }  // namespace
 
 int fetch(const Invocation& invocation, const FetchOptions& options) {
-  if (options.path.empty()) return Fetcher(invocation, options, nullptr).run();
+  if (options.path.empty()) return Fetcher(invocation, options).run();
+  if (const std::unique_ptr<Image> image = Image::named(options.path, invocation.environment)) {
+    const auto judge = [&invocation](const Survey& survey, const Machine& machine) {
+      return Shortfall::of(survey, machine, invocation).to_json();
+    };
+    return Fetcher(invocation, options,
+                   [&](const Machine& machine) {
+                     return Shortfall::from_json(image->examine(invocation, machine, judge));
+                   })
+        .run();
+  }
   return fetch_for(
       Survey(find_target(options.path, invocation.environment), invocation.environment), invocation,
       options);
 }
 
 int fetch_for(const Survey& survey, const Invocation& invocation, const FetchOptions& options) {
-  return Fetcher(invocation, options, &survey).run();
+  const auto examine = [&](const Machine& machine) {
+    return Shortfall::of(survey, machine, invocation);
+  };
+  return Fetcher(invocation, options, examine, {survey.root()}).run();
 }
 
 }  // namespace cudnn_shim::shimcheck

@@ -12,7 +12,7 @@ namespace cudnn_shim::shimcheck {
 namespace {
 
 bool is_plain_name(const Path& path) {
-  return path.is_absolute() && path.string().find_first_of(" :;$") == std::string::npos;
+  return path.is_absolute() && path.string().find_first_of(" \t\n:;$,\"'\\") == std::string::npos;
 }
 
 // Whoever could change the folder could choose the code that runs.

@@ -11,8 +11,8 @@ namespace cudnn_shim::shimcheck {
 // Below a folder that has a plain name, and that only this user can change. Returns its path.
 Path make_link(const Path& target, const Path& name, const Environment& environment);
 
-// The loader's lists have no quoting, so a folder with a separator or a token in its name is
-// reached through a link.
+// The lists of the loader and of container engines have no quoting in common, so a folder with a
+// separator or a token in its name is reached through a link.
 Path spelled_for_loader(const Path& folder, const Environment& environment);
 
 }  // namespace cudnn_shim::shimcheck

@@ -3,35 +3,21 @@
 
 #include <iostream>
 
-#include "capability/startup/judge.h"
 #include "shim/guard/children.h"
+#include "shimcheck/containers/engines.h"
 #include "shimcheck/fetch/offer.h"
 #include "shimcheck/layout.h"
 #include "shimcheck/programs.h"
 #include "shimcheck/report.h"
 #include "shimcheck/run/launch.h"
 #include "shimcheck/run/links.h"
+#include "shimcheck/run/wishes.h"
 #include "shimcheck/terminal.h"
 #include "support/command.h"
 #include "support/unseen_child.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
-
-void append(Environment& environment, const char* variable, const std::string& entry) {
-  const std::string old = environment.get(variable);
-  environment.set(variable, old.empty() ? entry : concat(old, ":", entry));
-}
-
-// The program may change its directory before the shim reads them.
-void make_paths_absolute(Environment& environment) {
-  const Settings settings = read_settings(environment);
-  for (const SettingInfo& setting : setting_table()) {
-    const std::string given = environment.get(setting.variable);
-    if (!given.empty() && settings.errors.empty())
-      environment.set(setting.variable, settings.standalone_value(setting.variable, given));
-  }
-}
 
 Environment::Variables changed_variables(const Launching& launching) {
   const Environment given = Environment::current();
@@ -62,13 +48,29 @@ int print_launching(const Invocation& invocation, const Launching& launching) {
   return kWorks;
 }
 
+// The GPU is not asked, since the plan is made elsewhere.
+int print_command(const Invocation& invocation, const std::vector<std::string>& words) {
+  Json report = start_report({});
+  report["plan"] = Json::array();
+  report["variables"] = Json::object();
+  report["arguments"] = words;
+  print_report(invocation, report, [](const Json& made) {
+    std::vector<std::string> quoted;
+    for (const Json& word : made["arguments"]) quoted.push_back(shell_word(word));
+    std::cout << join(quoted, " ") << '\n';
+  });
+  return kWorks;
+}
+
 }  // namespace
 
 int run(const Invocation& invocation, const RunOptions& options) {
   if (options.command.empty())
     throw UsageError("run needs a program: shimcheck run [flags] -- PROGRAM ARGS");
   if (invocation.json && !options.dry_run) throw UsageError("run takes --json only with --dry-run");
-  Environment environment = invocation.environment;
+  // Trust reads it from this process.
+  if (!options.mounted.empty()) setenv(kMountedVariable, options.mounted.c_str(), 1);
+  const Environment environment = environment_for(invocation, options);
   std::vector<std::string> words = options.command;
   words.front() = find_program(words.front(), environment);
   if (words.front().empty())
@@ -77,10 +79,6 @@ int run(const Invocation& invocation, const RunOptions& options) {
   if (is_on_noexec_mount(library_root()))
     throw UsageError(concat(library_root(), " ", kNoexecFault, "; install cudnn-shim elsewhere"));
 
-  make_paths_absolute(environment);
-  for (const Generation generation : options.generations)
-    append(environment, kNamedGenerationsVariable, generation.folder());
-  if (options.executable_stack) append(environment, "GLIBC_TUNABLES", kExecutableStackTunable);
   const auto cannot_start = [&words] {
     const int error = errno;
     return UsageError(
@@ -89,7 +87,13 @@ int run(const Invocation& invocation, const RunOptions& options) {
         error == ENOENT ? kNoSuchProgram : kNotStartable);
   };
   if (access(words.front().c_str(), X_OK) != 0) throw cannot_start();
-  if (!options.dry_run) offer_to_fetch(invocation, words.front());
+  if (const auto rewritten = rewritten_for_engine({options, environment})) {
+    if (options.dry_run) return print_command(invocation, *rewritten);
+    const Command command(*rewritten, Environment::current());
+    execve(words.front().c_str(), command.argv(), command.envp());
+    throw cannot_start();
+  }
+  if (!options.dry_run && options.mounted.empty()) offer_to_fetch(invocation, words.front());
   const Path root = spelled_for_loader(library_root(), environment);
   const Launching launching = launching_of(words, environment, root, checked_settings);
   if (options.dry_run) return print_launching(invocation, launching);

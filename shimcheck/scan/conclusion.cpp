@@ -105,7 +105,9 @@ Conclusion conclude(const Survey& survey, const Diagnosis& diagnosis, const Mach
   return {
       "needs-shim",
       reservations(diagnosis) +
-          (survey.entry().empty()
+          (survey.is_image() ? "Start it through the shim, with the line that starts the container "
+                               "in place of PROGRAM:"
+           : survey.entry().empty()
                ? "Start it through the shim, with the program that loads it in place of PROGRAM:"
                : "Start it through the shim, adding its arguments:"),
       !diagnosis.needs_download() ? start : concat(fetch, " && ", start)};

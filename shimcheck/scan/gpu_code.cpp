@@ -81,7 +81,8 @@ class KernelExaminer {
       const bool is_deferred =
           !exam_.settings.compiles_eagerly && is_compiled_on_first_use(binary, capability_);
       if (!is_deferred || !has_bundled_hook(binary, kJitLibrary))
-        (is_deferred ? result.has_deferred_ptx : result.needs_warming) = true;
+        (is_deferred || exam_.survey.is_image() ? result.has_deferred_ptx : result.needs_warming) =
+            true;
       result.add(
           "kernels", Severity::kWarning, binary.path,
           concat(
@@ -137,8 +138,11 @@ class KernelExaminer {
                      "that can run on ", gpu_, " (it has ", architectures_in(dead), ")")
             : concat(dead.size(), " of the ", own.all(), " modules in ", file, " cannot run on ",
                      gpu_, " (they have ", architectures_in(dead), ")");
+    // In an image, the decoder would start with the image's loader, and nothing of that may run.
     const LiftOutlook outlook =
-        exam_.settings.lifts ? outlook_for(binary, capability_, decoder_) : LiftOutlook();
+        exam_.settings.lifts
+            ? outlook_for(binary, capability_, exam_.survey.is_image() ? Path() : decoder_)
+            : LiftOutlook();
     if (outlook.lifted > 0) return note_lifting(binary, lack, outlook, weight);
     const bool is_fatal = is_whole && weight == Severity::kCannotHelp;
     const std::string build = newer_build_of(binary.linkage.soname, capability_);
@@ -193,8 +197,9 @@ class KernelExaminer {
     result.add(
         "kernels", is_needed ? Severity::kNeedsShim : Severity::kWarning, binary.path,
         concat(lack, ". The shim lifts its kernels from the code for ", outlook.source.short_text(),
-               decoder_.empty()
-                   ? concat(", which needs NVIDIA's ", kDecoder)
+               decoder_.empty() ? concat(", which needs NVIDIA's ", kDecoder)
+               : exam_.survey.is_image()
+                   ? ""
                    : concat(": ", outlook.lifted, " of ", outlook.tried, " in a sample lift"),
                build.empty() ? "" : ". Without lifting, " + build));
     if (is_needed && outlook.lifted < outlook.tried)

@@ -39,7 +39,7 @@ void Survey::note_hiding_places() {
   constexpr std::string_view kIsScript =
       "is a script that may start a program elsewhere; scan that program or its python";
   if (target_.is_launcher) return note(entry(), kIsScript);
-  if (is_python(entry()) || target_.folders.size() > 1) return;
+  if (is_image() || is_python(entry()) || target_.folders.size() > 1) return;
   const Binary* program = binary_at(is_folder() ? entry() : root());
   if (program != nullptr && leads_to_other_code(*program, *this))
     note(program->path,

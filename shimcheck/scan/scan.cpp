@@ -2,6 +2,7 @@
 #include <iomanip>
 #include <iostream>
 
+#include "shimcheck/images/image.h"
 #include "shimcheck/report.h"
 #include "shimcheck/scan/conclusion.h"
 #include "shimcheck/terminal.h"
@@ -25,15 +26,12 @@ void print_text(const Json& report) {
   print_verdict(report);
 }
 
-}  // namespace
-
-int scan(const Invocation& invocation, const ScanOptions& options) {
-  const Machine machine = machine_for(options.imagined);
-  const Survey survey(find_target(options.path, invocation.environment), invocation.environment);
+Json report_on(const Survey& survey, const Machine& machine, const Invocation& invocation,
+               const Imagined& imagined) {
   const Diagnosis diagnosis = diagnose(survey, machine);
 
   Json report = start_report(machine);
-  report["path"] = survey.root().string();
+  report["path"] = (survey.is_image() ? survey.target_name() : survey.root()).string();
   std::set<Generation> generations;
   for (const Use& use : survey.uses()) generations.insert(use.generation);
   for (const Binary* binary : survey.in_use()) {
@@ -58,13 +56,28 @@ int scan(const Invocation& invocation, const ScanOptions& options) {
          {"message", message}});
   }
   const auto [verdict, next_step, command] =
-      conclude(survey, diagnosis, machine, invocation, options.imagined);
+      conclude(survey, diagnosis, machine, invocation, imagined);
   report["verdict"] = verdict;
   report["next_step"] = next_step;
   report["command"] = command.empty() ? Json() : Json(command);
+  return report;
+}
 
+}  // namespace
+
+int scan(const Invocation& invocation, const ScanOptions& options) {
+  const Environment& environment = invocation.environment;
+  const auto judge = [&](const Survey& survey, const Machine& machine) {
+    return report_on(survey, machine, invocation, options.imagined);
+  };
+  const std::unique_ptr<Image> image = Image::named(options.path, environment);
+  const Machine machine = machine_for(options.imagined);
+  const Json report =
+      image != nullptr
+          ? image->examine(invocation, machine, judge)
+          : judge(Survey(find_target(options.path, environment), environment), machine);
   print_report(invocation, report, print_text);
-  return verdict == "works" ? kWorks : kWillNotWork;
+  return report["verdict"] == "works" ? kWorks : kWillNotWork;
 }
 
 }  // namespace cudnn_shim::shimcheck

@@ -150,7 +150,7 @@ bool Survey::uses_cuda() const {
 
 void Survey::find_entry() {
   if (!is_folder() && !binaries_.front().is_program) target_.entry.clear();
-  if (!is_folder() || !entry().empty() || target_.folders.empty()) return;
+  if (!is_folder() || !entry().empty() || target_.folders.empty() || is_image()) return;
   for (const char* python : {"python", "bin/python", "bin/python3"}) {
     if (access((root() / python).c_str(), X_OK) != 0 || fs::is_directory(root() / python)) continue;
     target_.entry = root() / python;
@@ -200,17 +200,20 @@ void Survey::imagine_process(const Environment& environment) {
 
 // A python or a launcher stands for more than its folder, and a jar for less.
 Path Survey::target_name() const {
+  if (is_image()) return target_.image;
   if (target_.is_launcher || (!entry().empty() && is_python(entry()))) return entry();
   return is_folder() && target_.folders.empty() ? target_.files.front() : root();
 }
 
 std::string Survey::shown(const Path& file) const {
+  if (is_image()) return file.lexically_normal();
   const Path relative =
       file.lexically_normal().lexically_relative(is_folder() ? root() : root().parent_path());
   return relative.empty() || *relative.begin() == ".." ? file.lexically_normal() : relative;
 }
 
 std::string Survey::shortened(std::string text) const {
+  if (is_image()) return text;
   const std::string start = concat(" ", (is_folder() ? root() : root().parent_path()) / "");
   text.insert(0, " ");
   for (std::size_t at = 0; (at = text.find(start, at)) != std::string::npos;)

@@ -42,6 +42,7 @@ class Survey {
 
   const Path& root() const { return target_.root; }
   bool is_folder() const { return is_folder_; }
+  bool is_image() const { return !target_.image.empty(); }
   // What is started; empty where that is not plain.
   const Path& entry() const { return target_.entry; }
   // What to give another command for the same target.

@@ -13,6 +13,7 @@ struct Target {
   bool is_launcher = false;
   Path script_folder = {};  // among the folders, if it is read only for lying around a script
   std::vector<std::string> unfollowed = {};  // sentences on what a launcher does out of our sight
+  std::string image = {};                    // its name, if this process's root folder is one
 };
 
 // A name on PATH stands for its file, a python for its packages, and a launcher for its folder
