@@ -59,7 +59,9 @@ add_tests(command examples/example_test.cpp capability/startup/links_test.cpp
   shimcheck/bundle_test.cpp shimcheck/bundle_life_test.cpp shimcheck/bundle_access_test.cpp
   shimcheck/bundle_packaging_test.cpp shimcheck/bundle_renewal_test.cpp shimcheck/cure_test.cpp
   shimcheck/fetch_test.cpp shimcheck/reports_test.cpp shimcheck/run_test.cpp
-  shimcheck/scan_test.cpp shimcheck/tools_test.cpp shimcheck/verdicts_test.cpp)
+  shimcheck/scan_test.cpp shimcheck/tools_test.cpp shimcheck/verdicts_test.cpp
+  shimcheck/containers/docker_test.cpp shimcheck/containers/images_test.cpp
+  shimcheck/containers/rewriting_test.cpp shimcheck/containers/sandbox_test.cpp)
 target_link_libraries(command_tests PRIVATE startup)
 
 add_subdirectory(conformance)

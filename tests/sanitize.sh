@@ -40,7 +40,7 @@ left_out=(
   'GettingIn.(ByEveryKind|ByAPlugin|Replaces|Leaves)' 'Bundle.ServesAPlugin' 'AUserOfReal9'
   'StaticCopies' 'StaticMagma' 'StaticNccl' 'MissingNvrtc.Is(Supp|Found)' 'MissingNvrtc.That' 'ThatLinkOnlyTheSystems'
   # It cannot be loaded late, as the guard is.
-  'SharedCopies' 'Starters' 'Harmless'
+  'SharedCopies' 'Starters' 'Sandboxed' 'Env.Leads' 'Harmless'
   # These start programs without its options, or without the runtime itself.
   'Released' 'BundleLife.(EndsAsIf|LeavesAProgram|GivesAProgram)' 'PathsMeanWhatTheyDid'
   'BundleAccess.(Lets|Adds|Gives|Works|FollowsAColleague)'

@@ -13,6 +13,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// An engine also makes what a link on the way leads to.
+void make_way_to(const Path& folder, int links_left = 4) {
+  std::error_code error;
+  if (fs::is_directory(folder, error) || links_left == 0) return;
+  make_way_to(folder.parent_path(), links_left);
+  const Path target = fs::read_symlink(folder, error);
+  if (!error) return make_way_to(folder.parent_path() / target, links_left - 1);
+  fs::create_directory(folder, error);
+}
+
 // It writes to absolute paths, and so must be confined.
 class LayerWriter {
  public:
@@ -41,8 +51,7 @@ class LayerWriter {
     const fs::file_status old = fs::symlink_status(path, error);
     if (S_ISDIR(entry.mode) && is_directory(old)) return;
     if (exists(old)) fs::remove_all(path, error);
-    if (path.parent_path() != last_folder_)
-      fs::create_directories(last_folder_ = path.parent_path(), error);
+    make_way_to(path.parent_path());
     if (entry.is_hard_link) {
       fs::create_hard_link("/" / Path(entry.link), path, error);
     } else if (S_ISLNK(entry.mode)) {
@@ -86,7 +95,6 @@ class LayerWriter {
   }
 
   std::unordered_set<std::uint64_t> in_this_layer_;  // by the hashes of their paths
-  Path last_folder_;
   std::uint64_t bytes_ = 0;
   std::uint64_t files_ = 0;
 };
