@@ -36,7 +36,8 @@ api_of() {
   esac
 }
 
-mapfile -t files < <(find "$scratch/bin" "$scratch/lib" -type f)
+readelf -d "$scratch"/lib/cudnn-shim/enter | grep -q "no dynamic section" || file=enter fail "needs a library"
+mapfile -t files < <(find "$scratch/bin" "$scratch/lib" -type f ! -name enter)
 for file in "${files[@]}"; do
   headers=$(readelf -dVW "$file")
   newest=$( (grep -oE 'GLIBC_[0-9.]+' <<<"$headers" && echo GLIBC_2.17) | sort -V | tail -n 1)

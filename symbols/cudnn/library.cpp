@@ -173,7 +173,8 @@ constinit const Library kLibrary = {
     .main_is_dispatcher = true,
     .shims_work_alone = true,
     .is_essential = true,
-    .distribution = {kBuilds, 1200, "nvidia-cudnn-cu11==9.5.0.50 nvidia-cudnn-cu12==9.5.0.50"},
+    // The wheels of 9.4 and 9.5 are labelled for glibc 2.17 too, but need 2.27.
+    .distribution = {kBuilds, 1200, "nvidia-cudnn-cu11==9.3.0.75 nvidia-cudnn-cu12==9.3.0.75"},
     .oldest_backend = {7, 6},
     .backends_text = "7.6, 8 and 9",
     .known_faults = kKnownFaults,

@@ -326,7 +326,7 @@ TEST_F(Fetch, ChoosesWheelsThatAnOldPipOrGlibcCanTake) {
   variables_["FAKE_CUDA_GPUS"] = "8.6";
   EXPECT_THAT(packages_for({}), HasSubstr("cu13==9.19"));
   variables_["PIP_VERSION"] = "20.2.4";
-  EXPECT_THAT(packages_for({}), HasSubstr("nvidia-cudnn-cu12==9.5.0.50"));
+  EXPECT_THAT(packages_for({}), HasSubstr("nvidia-cudnn-cu12==9.3.0.75"));
   variables_["PIP_VERSION"] = "";
   variables_["LD_PRELOAD"] = make_library(scratch_.path() / "glibc.so",
                                           R"(char* gnu_get_libc_version(void) { return "2.17"; })");
