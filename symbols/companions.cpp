@@ -8,8 +8,8 @@ namespace {
 
 // clang-format off
 constexpr RealPackage kNcclBuilds[] = {
-    {nccl::kSoname, {12}, {5}, {13}, "nvidia-nccl-cu12==2.27.7", "nccl=2.27 cuda-version=12"},
-    {nccl::kSoname, {11}, {3, 5}, {10}, "nvidia-nccl-cu11==2.21.5", "nccl=2.21 cuda-version=11.8"},
+    {nccl::kSoname, {12}, {5}, {13}, "nvidia-nccl-cu12==2.27.7", "nccl=2.26 cuda-version=12"},
+    {nccl::kSoname, {11}, {3, 5}, {10}, "nvidia-nccl-cu11==2.21.5", "nccl=2.26 cuda-version=11.8"},
 };
 
 constexpr RealPackage kCuptiBuilds[] = {

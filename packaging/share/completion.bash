@@ -1,7 +1,7 @@
 # Bash completion for shimcheck. Flags come from --help, so they cannot go out of date.
 _shimcheck() {
   local typed=${COMP_WORDS[COMP_CWORD]} command=() word words=
-  local commands="bundle explain fetch gpus lift run scan selftest warm"
+  local commands="bundle env explain fetch gpus lift run scan selftest warm"
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     # The rest is the program's own command line.
     [ "$word" = -- ] && return
@@ -14,6 +14,7 @@ _shimcheck() {
     --jit) words="lazy eager" ;;
     --lift) words="on off" ;;
     --log) words="off error warn info debug trace" ;;
+    --format) words="sh module dockerfile jupyter" ;;
     --with) words="pip conda" ;;
     *)
       if [[ $typed == -* ]]; then

@@ -22,11 +22,12 @@ bool is_root_folder(const Path& folder) {
          exists(fs::symlink_status(folder / "lib64/ld-linux-x86-64.so.2", error));
 }
 
-// A SIF file and its forerunner start with a line for the shell. Enroot's have nothing in front.
+// SIF and its forerunner have a header in front. Enroot's images have none.
 std::optional<std::size_t> start_of_squashfs(const BinaryFile& file) {
   const std::string first = file.read_bytes(0, std::min<std::uint64_t>(file.size(), 64));
   if (first.starts_with("hsqs")) return 0;
-  if (!first.starts_with("#!/usr/bin/env run-singularity")) return std::nullopt;
+  if (!first.starts_with("#!/usr/bin/env run-singularity") && first.find("SIF_MAGIC") != 32)
+    return std::nullopt;
   const std::size_t start =
       file.read_bytes(0, std::min<std::uint64_t>(file.size(), 16U << 20U)).find("hsqs");
   if (start == std::string::npos)

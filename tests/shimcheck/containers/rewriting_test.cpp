@@ -1,5 +1,4 @@
-// Each engine is a script whose help has the form of the real one's. tests/applications/engines.sh
-// holds the same rewriting to the real programs.
+// Each engine is a script whose help has the form of the real one's.
 #include "support/text.h"
 #include "tests/shimcheck/containers/lines.h"
 
