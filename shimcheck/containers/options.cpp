@@ -94,6 +94,10 @@ ParsedOptions Grammar::parse(const Words& words, std::size_t start) const {
     const bool is_long = word.starts_with("--") || style_ == Style::kWords;
     std::size_t count =
         is_long ? read_long(word, parsed.options) : read_short(word, parsed.options);
+    // MPICH takes both "-env NAME VALUE" and "-env NAME=VALUE".
+    if (count == 2 && (word == "-env" || word == "-genv") && at < words.size() &&
+        words[at].find('=') != std::string::npos)
+      count = 1;
     for (; count > 0 && at < words.size(); --count)
       parsed.options.back().values.push_back(words[at++]);
   }

@@ -131,10 +131,15 @@ TEST_F(Rewriting, KeepsToSrunsGrammar) {
 }
 
 TEST_F(Rewriting, KeepsToMpirunsGrammarInEachPartOfAJob) {
-  expect_grammar(
-      {"mpirun"},
-      {{"-np", "2"}, {"--mca", "@", "@"}, {"-x", "@"}, {"--oversubscribe"}, {"--map-by=@"}}, {},
-      " ", on_node_);
+  expect_grammar({"mpirun"},
+                 {{"-np", "2"},
+                  {"--mca", "@", "@"},
+                  {"-x", "@"},
+                  {"--oversubscribe"},
+                  {"-genv", "A=@"},
+                  {"-env", "A", "@"},
+                  {"--map-by=@"}},
+                 {}, " ", on_node_);
   EXPECT_EQ(rewritten({"mpiexec", "-n", "1", "a", ":", "-n", "2", "b"}),
             (Words{"mpiexec", "-n", "1"} + on_node_ + Words{"a", ":", "-n", "2"} + on_node_ +
              Words{"b"}));
