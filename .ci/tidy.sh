@@ -27,8 +27,9 @@ for file in $(git ls-files '*.cpp' ':!tests/symbols/*/abi_check.cpp'); do
   case $file in
     tests/hosts/* | tests/fakes/* | tests/applications/* | tests/benchmarks/launch.cpp | \
       tests/benchmarks/lift.cpp | \
-      */dead_kernel_host.cpp | shim/core/plain_marker.cpp | shim/core/front/core_beside.cpp) unit=$file ;;
+      */dead_kernel_host.cpp | shim/guard/enter.cpp | shim/core/plain_marker.cpp | shim/core/front/core_beside.cpp) unit=$file ;;
     shim/cudnn/* | shim/kernels/*) unit=translation ;;
+    shim/nvrtc/lowering.cpp) unit=shim/jit ;;
     capability/* | code/* | lift/* | shimcheck/* | symbols/*) unit=${file%%/*} ;;
     *)
       unit=$(grep -ls "/$file\"" build/tests/CMakeFiles/*_tests.dir/Unity/*.cxx | head -n 1) ||

@@ -30,7 +30,7 @@ left_out=(
   'OnePlan' 'OldNvrtcTarget.*/1$' 'FitsTheGpusOfItsToolkit' 'RealCusolver.LoadsFrom' 'RealGrowth'
   'RealRoundTrips.*/[2356]$' 'Faults.*/Over[78]$' 'FaultsInRows.*/Cusparse[CW]'
   'CarriesTheBackendsOf' 'WorksFromAMovedTree' 'RealRnn.Weights' 'OldNvrtc\..*/1$' 'With/FetchTogether'
-  'OldCompilers.Keep' 'OldCompilers.Take' 'LiftGate.*/Sm7' 'LiftGate.*/Sm80' 'GivesPtxThatCompiles' 'PlantedFault'
+  'LiftGate.*/Sm7' 'LiftGate.*/Sm80' 'GivesPtxThatCompiles' 'PlantedFault'
   # The rest cannot run beside a sanitizer's runtime.
   # It is a library of its own.
   'Exports.ComeFromLibrariesThatNeedOnly' 'OldLibstdcxx'
@@ -38,7 +38,7 @@ left_out=(
   'Mask' 'Gate' 'AnUnloadedPluginIsNot' 'Bundle.(ChangesNothing|LosesNothing)'
   # Its own dlopen ignores the caller's RUNPATH.
   'GettingIn.(ByEveryKind|ByAPlugin|Replaces|Leaves)' 'Bundle.ServesAPlugin' 'AUserOfReal9'
-  'StaticCopies' 'StaticMagma' 'StaticNccl' 'MissingNvrtc.IsSupp' 'MissingNvrtc.IsFound' 'MissingNvrtc.That' 'ThatLinkOnlyTheSystems'
+  'StaticCopies' 'StaticMagma' 'StaticNccl' 'MissingNvrtc' 'ThatLinkOnlyTheSystems'
   # It cannot be loaded late, as the guard is.
   'SharedCopies' 'Starters' 'Sandboxed' 'Env.Leads' 'Harmless'
   # These start programs without its options, or without the runtime itself.
@@ -47,6 +47,8 @@ left_out=(
   'BundlePackaging.(Gives|Keeps|Lets|Moves|Names|UndoesAComponent|LeavesAProgram)'
   'BundleRenewal.(IsFinished|IsUndone|FollowsTheInterpreter|ChangesOnly)'
   'Children.(ReachTheShim|MayUseAddressSanitizer)' 'DisplacedRelease.IsShownHowever'
+  # nvcc crashes if any library brings it in.
+  'OldCompilers.Keep' 'OldCompilers.Take' 'OldCompilers.Change' 'OldCompilers.AreReached'
   # It supports neither.
   'MayBeCancelled' 'SetUid'
 )

@@ -57,8 +57,8 @@ std::optional<XlaHost> XlaHost::among(const std::vector<Path>& package_folders) 
       if (!entry.ends_with("-info") || parts.size() < 3 ||
           std::ranges::count(kNames, parts[0]) == 0)
         continue;
-      const XlaHost host{folder, parts[0],
-                         Version::parse(concat(parts[1], ".", parts[2])).value_or(Version())};
+      XlaHost host{folder, parts[0],
+                   Version::parse(concat(parts[1], ".", parts[2])).value_or(Version())};
       // Until 2.1 the package of the plain name had no GPU code, 1.15 apart.
       const bool is_for_cpu = host.name == "tensorflow" && host.release < Version{2, 1} &&
                               host.release != Version{1, 15};

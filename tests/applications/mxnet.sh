@@ -1,14 +1,21 @@
 #!/usr/bin/env bash
-# PyPI's mxnet-cu80 0.11.0, whose static cuDNN is not exported, with no CUDA 8 installed.
+# PyPI's mxnet-cu80 0.11.0, whose static cuDNN is not exported, and mxnet-cu112 1.9.1, which has no PTX
+# and links NVTX. No old CUDA is installed.
 # shellcheck source=tests/applications/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
 
+wheels=(mxnet-cu80==0.11.0 mxnet-cu112==1.9.1)
+
 install() {
-  conda_environment "$folder/env" python=3.6 pip
-  "$folder/env/bin/pip" install --quiet mxnet-cu80==0.11.0
+  for wheel in "${wheels[@]}"; do
+    conda_environment "$folder/${wheel%==*}" python=3.6 pip
+    "$folder/${wheel%==*}/bin/pip" install --quiet "$wheel"
+  done
 }
 install_once
 
-"$shimcheck" fetch --yes "$folder/env"
-"$shimcheck" run -- "$folder/env/bin/python" -B \
-  "$here/mxnet_check.py" "$here/../../examples/train_network/digits.csv"
+for wheel in "${wheels[@]}"; do
+  "$shimcheck" fetch --yes "$folder/${wheel%==*}"
+  "$shimcheck" run -- "$folder/${wheel%==*}/bin/python" -B "$here/mxnet_check.py" \
+    "$here/../../examples/train_network/digits.csv"
+done
