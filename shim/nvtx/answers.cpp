@@ -8,8 +8,8 @@ void ignore_pair(const void* /*subject*/, const void* /*detail*/) {}
 void ignore_name(unsigned /*number*/, const void* /*name*/) {}
 void ignore_name_in_domain(const void* /*domain*/, unsigned /*number*/, const void* /*name*/) {}
 
-void* create(const void* /*name*/) { return nullptr; }
-void* create_in_domain(const void* /*domain*/, const void* /*detail*/) { return nullptr; }
+Handle create(const void* /*name*/) { return nullptr; }
+Handle create_in_domain(const void* /*domain*/, const void* /*detail*/) { return nullptr; }
 
 int depth(const void* /*subject*/) { return kNotTracked; }
 int DomainRangePushEx(const void* /*domain*/, const void* /*attributes*/) { return kNotTracked; }

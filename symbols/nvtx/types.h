@@ -1,9 +1,11 @@
-// NVTX's handles and attributes all travel as plain pointers.
+// NVTX's names and attributes all travel as plain pointers.
 #pragma once
 
 #include "symbols/driver.h"
 
 namespace cudnn_shim::nvtx {
+
+using Handle = struct Object*;
 
 enum class Status : int { kSuccess, kFailure };
 

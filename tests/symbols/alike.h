@@ -31,9 +31,18 @@ constexpr bool alike() {
 template <bool VoidMatchesAll = false, class R, class... A, class S, class... B>
 constexpr bool same_call(R (*)(A...), S (*)(B...)) {
   if constexpr (sizeof...(A) == sizeof...(B))
-    return alike < R, S,
-           VoidMatchesAll && std::is_pointer_v < S >> () && (alike<A, B, VoidMatchesAll>() && ...);
+    return alike<R, S, false>() && (alike<A, B, VoidMatchesAll>() && ...);
   return false;
+}
+
+// For a table that says exactly which generations have a function.
+template <class Theirs, class Ours>
+constexpr bool agrees_exactly(bool is_expected) {
+  if constexpr (std::is_same_v<Theirs, Absent>) {
+    return !is_expected;
+  } else {
+    return is_expected && same_call<true>(std::add_pointer_t<Theirs>{}, std::add_pointer_t<Ours>{});
+  }
 }
 
 }  // namespace fallback

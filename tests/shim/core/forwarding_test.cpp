@@ -28,12 +28,11 @@ TEST(Forwarding, BringsEveryPlainFunctionOfEveryGenerationIntact) {
     if (&library == &cudnn::kLibrary || !library.has_backend) continue;
     SCOPED_TRACE(generation.text());
     const Generation newest{&library, library.generations.back().number};
-    // Such a library has tests over the real releases that can serve it.
+    // Where the fake cannot serve, the real releases that can have tests of their own.
     if (const auto objection = library.objection_to_standing_in;
-        objection != nullptr && !objection({13}, generation.number, std::nullopt).empty())
-      continue;
-    over_fake(9, {{backend_variable(library), fake_folder(newest)}},
-              [&] { expect_plain_rows_to_arrive(generation, newest); });
+        objection == nullptr || objection({13}, generation.number, std::nullopt).empty())
+      over_fake(9, {{backend_variable(library), fake_folder(newest)}},
+                [&] { expect_plain_rows_to_arrive(generation, newest); });
     // The main file has its parts' functions too, and the marker.
     EXPECT_EQ(ElfFile(shim_library(generation)).exported_names().size(),
               rows_in(generation).size() + 1);

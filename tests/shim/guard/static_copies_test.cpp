@@ -161,23 +161,26 @@ TEST(StaticMagma, EndsTheProcessInAFunctionWhosePrototypeIsUnknown) {
               HasSubstr("does not replace magmablas_slacpy. Do that operation on the CPU"));
 }
 
+// An older driver keeps most machines' own NCCL out of it.
+Variables with_driver_for_12(Variables variables) {
+  variables.insert(
+      {{"FAKE_CUDA_VERSION", "12090"}, {"CUDNN_SHIM_CUBLAS_BACKEND", fake_cublas_folder(120)}});
+  return with_backends(variables);
+}
+
+bool machine_has_nccl_for_12() {
+  return call_in("lazy", "use_libraries", with_driver_for_12({{"CUDNN_SHIM_LOG", "info"}}))
+             .err.find("takes the place") != std::string::npos;
+}
+
 class StaticNccl : public testing::Test {
  protected:
-  // An older driver keeps most machines' own NCCL out of it.
-  static Variables with_driver_for_12(Variables variables) {
-    variables.insert(
-        {{"FAKE_CUDA_VERSION", "12090"}, {"CUDNN_SHIM_CUBLAS_BACKEND", fake_cublas_folder(120)}});
-    return with_backends(variables);
-  }
-
   static Outcome call(const std::string& function, const Variables& variables = {}) {
     return call_in("lazy", function, with_driver_for_12(variables));
   }
 
   void SetUp() override {
-    if (call("use_libraries", {{"CUDNN_SHIM_LOG", "info"}}).err.find("takes the place") !=
-        std::string::npos)
-      GTEST_SKIP() << "needs a machine without an NCCL for CUDA 12";
+    if (machine_has_nccl_for_12()) GTEST_SKIP() << "needs a machine without an NCCL for CUDA 12";
   }
 };
 
@@ -215,7 +218,7 @@ TEST_F(StaticNccl, GivesSeveralRanksToASharedOneThatFits) {
               StartsWith("5 from"));
 }
 
-TEST_F(StaticNccl, AndTheOthersAreRedirectedInABundle) {
+TEST(StaticCopies, AreRedirectedInABundle) {
   const ScratchFolder scratch;
   const Path app = scratch.make("app");
   for (const char* name : {"opening_host", "libstatic_now.so"})
@@ -230,6 +233,7 @@ TEST_F(StaticNccl, AndTheOthersAreRedirectedInABundle) {
                                       with_backends({{"LD_LIBRARY_PATH", fake_driver_folder()}}));
   EXPECT_THAT(outcome.out, StartsWith(kRedirected));
   EXPECT_EQ(outcome.err, "");
+  if (machine_has_nccl_for_12()) return;
   EXPECT_THAT(run_program({app / "opening_host", "libstatic_now.so", "use_one_rank"},
                           with_driver_for_12({{"LD_LIBRARY_PATH", fake_driver_folder()}}))
                   .out,

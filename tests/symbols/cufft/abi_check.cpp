@@ -21,12 +21,7 @@ constexpr int kGeneration = CUFFT_VER_MAJOR == 10 ? 101 : CUFFT_VER_MAJOR * 10;
 
 template <class Theirs, class Ours>
 constexpr bool agrees(int first, int last) {
-  const bool is_expected = first <= kGeneration && kGeneration <= last;
-  if constexpr (std::is_same_v<Theirs, Absent>) {
-    return !is_expected;
-  } else {
-    return is_expected && same_call<true>(std::add_pointer_t<Theirs>{}, std::add_pointer_t<Ours>{});
-  }
+  return agrees_exactly<Theirs, Ours>(first <= kGeneration && kGeneration <= last);
 }
 
 #include "generated/cufft/agreement.inc"

@@ -24,12 +24,7 @@ constexpr int kGeneration = std::is_same_v<decltype(nvrtcGetLTOIR), Absent> ? 11
 
 template <class Theirs, class Ours>
 constexpr bool agrees(int first, int last) {
-  const bool is_expected = first <= kGeneration && kGeneration <= last;
-  if constexpr (std::is_same_v<Theirs, Absent>) {
-    return !is_expected;
-  } else {
-    return is_expected && same_call<true>(std::add_pointer_t<Theirs>{}, std::add_pointer_t<Ours>{});
-  }
+  return agrees_exactly<Theirs, Ours>(first <= kGeneration && kGeneration <= last);
 }
 
 #include "generated/nvrtc/agreement.inc"
