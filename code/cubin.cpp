@@ -97,7 +97,7 @@ std::optional<Module> cubin_at(const char* address) {
     return std::nullopt;
   Module module;
   const int architecture = architecture_in(header);
-  module.images = {{.architecture = {architecture / 10, architecture % 10}}};
+  module.images = {{.architecture = target_of(architecture)}};
   // Its tables follow its sections.
   module.size = std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
                          header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));

@@ -69,7 +69,7 @@ std::string module_of_text(std::string text, DeviceImage target) {
   header.header_size = sizeof(header);
   header.options = sizeof(LongImageHeader);
   header.code_major = target.scope == DeviceImage::Scope::kPlain ? 6 : 8;
-  header.architecture = 10 * target.architecture.major + target.architecture.minor;
+  header.architecture = number_of_target(target.architecture);
   header.flags = 0x11;  // for 64-bit Linux
   if (target.scope == DeviceImage::Scope::kExact) header.flags |= kExactFlag;
   if (target.scope == DeviceImage::Scope::kFamily) header.flags |= kFamilyFlag;

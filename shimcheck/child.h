@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <csignal>
 #include <functional>
 #include <optional>
 #include <string>
@@ -34,6 +35,18 @@ class Child {
   std::optional<FileDescriptor> lines_;
   std::string unread_;
   bool ended_ = false;
+};
+
+// Lets us wait for children, though the program that we become is to inherit that they are ignored.
+class WaitableChildren {
+ public:
+  WaitableChildren() = default;
+  WaitableChildren(const WaitableChildren&) = delete;
+  WaitableChildren& operator=(const WaitableChildren&) = delete;
+  ~WaitableChildren() { std::signal(SIGCHLD, inherited_); }
+
+ private:
+  sighandler_t inherited_ = std::signal(SIGCHLD, SIG_DFL);
 };
 
 // Leaves the driver unstarted here, so that later children can use the GPU.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <span>
 #include <utility>
 
 #include "support/postponed_cancellation.h"
@@ -18,6 +19,10 @@ class FileDescriptor {
   ~FileDescriptor() { close(); }
 
   int get() const { return descriptor_; }
+  // Returns whether all was written.
+  bool write(std::span<const char> bytes) const {
+    return ::write(descriptor_, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size());
+  }
   void close() {
     const PostponedCancellation postponed;
 

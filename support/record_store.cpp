@@ -32,9 +32,7 @@ bool replace_file(const fs::path& file, const std::string& content) {
   std::string name = file.parent_path() / "draft-XXXXXX";
   const FileDescriptor draft(mkostemp(name.data(), O_CLOEXEC));
   if (draft.get() < 0) return false;
-  if (write(draft.get(), content.data(), content.size()) == static_cast<ssize_t>(content.size()) &&
-      rename(name.c_str(), file.c_str()) == 0)
-    return true;
+  if (draft.write(content) && rename(name.c_str(), file.c_str()) == 0) return true;
   unlink(name.c_str());
   return false;
 }

@@ -14,11 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_at_or_below(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
-         folder.end();
-}
-
 bool is_on_way(const Station* station, const std::vector<const Station*>& way) {
   return std::find(way.begin(), way.end(), station) != way.end();
 }

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -10,6 +11,12 @@
 #include <vector>
 
 namespace cudnn_shim {
+
+// By their names alone, which have no dots and do not end in a slash.
+inline bool is_at_or_below(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+         folder.end();
+}
 
 struct Station {
   std::filesystem::path path;  // with no link before its last name

@@ -50,6 +50,11 @@ std::optional<LibraryName> parse_as(const Library& library, std::string_view fil
 
 }  // namespace
 
+std::string name_with_minor_before_12(int number) {
+  const std::string major = std::to_string(number / 10);
+  return number >= 120 ? major : major + "." + std::to_string(number % 10);
+}
+
 constinit const Numbering kToolkitNumbering = {
     .of_release = toolkit_number,
     .of_suffix =
@@ -140,6 +145,13 @@ Generation generation_in_toolkit(const Library& library, Version toolkit) {
     if (toolkit >= first) return {&library, number};
   }
   return {&library, library.is_released_apart ? 0 : library.numbering->of_release(toolkit)};
+}
+
+Generation generation_in_folder(std::string_view folder) {
+  for (const Generation generation : all_generations()) {
+    if (generation.folder() == folder) return generation;
+  }
+  return {};
 }
 
 bool is_plain_or_hashed(std::string_view file_name) {

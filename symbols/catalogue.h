@@ -43,6 +43,8 @@ struct Generation {
 // Those that have a shim, oldest first.
 std::vector<Generation> generations_of(const Library& library);
 std::vector<Generation> all_generations();
+// Unknown if none has that folder.
+Generation generation_in_folder(std::string_view folder);
 // The listed generation with that name.
 std::optional<Generation> generation_named(const Library& library, std::string_view name);
 

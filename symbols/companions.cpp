@@ -66,10 +66,10 @@ std::string refusal_of_tensorrt(const LibraryFile& file, Version capability) {
 }
 
 constexpr Companion kCompanions[] = {
-    {"NCCL", "nccl", "nccl", {kNcclBuilds, 320}, true},
-    {"CUPTI", "cupti", "cupti", {kCuptiBuilds, 15, "nvidia-cuda-cupti-cu12==12.8.90"}},
-    {"nvJitLink", "nvJitLink", "nvjitlink", {kJitLinkBuilds, 40}},
-    {"TensorRT", "nvinfer", "tensorrt", {}, false, refusal_of_tensorrt},
+    {"nccl", "nccl", {kNcclBuilds, 320}, true},
+    {"cupti", "cupti", {kCuptiBuilds, 15, "nvidia-cuda-cupti-cu12==12.8.90"}},
+    {"nvJitLink", "nvjitlink", {kJitLinkBuilds, 40}},
+    {"nvinfer", "tensorrt", {}, false, refusal_of_tensorrt},
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 namespace cudnn_shim {
 
 struct Companion {
-  std::string_view name;
   std::string_view file_stem;  // what follows "lib"
   std::string_view stem;       // as its functions and its packages' names have it
   Distribution distribution = {};

@@ -62,6 +62,8 @@ struct Numbering {
 // For the libraries that were named after their toolkit until CUDA 10.0, and by their own major
 // version since: 92 is .so.9.2, 100 is .so.10.0, 101 is .so.10, and 110 is .so.11.
 extern const Numbering kToolkitNumbering;
+// For those whose files kept a minor number until CUDA 12: 112 is "11.2", and 120 is "12".
+std::string name_with_minor_before_12(int number);
 
 inline constexpr Version kNoEnd{9999};
 

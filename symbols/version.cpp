@@ -46,4 +46,11 @@ std::string Version::short_text() const {
   return std::to_string(major) + "." + std::to_string(minor);
 }
 
+int number_in_target(std::string_view name) {
+  int number = 0;
+  if (name.starts_with("sm_") || name.starts_with("compute_"))
+    std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), number);
+  return number;
+}
+
 }  // namespace cudnn_shim

@@ -29,4 +29,10 @@ struct Version {
   friend auto operator<=>(const Version&, const Version&) = default;
 };
 
+// A compute capability as the number in compute_86, and back.
+inline int number_of_target(Version target) { return target.major * 10 + target.minor; }
+inline Version target_of(int number) { return {number / 10, number % 10}; }
+// The number in "sm_90a" or "compute_90"; 0 if it is no such name.
+int number_in_target(std::string_view name);
+
 }  // namespace cudnn_shim

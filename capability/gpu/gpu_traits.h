@@ -21,10 +21,6 @@ struct GpuTraits {
 // Null for a capability that this release does not know.
 const GpuTraits* traits_of(Version capability);
 
-// As in compute_86.
-inline int number_of_target(Version target) { return target.major * 10 + target.minor; }
-inline Version target_of(int number) { return {number / 10, number % 10}; }
-
 // The newest architecture that a toolkit's compilers know; nothing if it is too new to say.
 std::optional<Version> newest_target_of(Version toolkit);
 Version oldest_target_of(Version toolkit);

@@ -22,7 +22,7 @@ const DeviceImage* source_to_lift(const std::vector<DeviceImage>& images, Versio
     return std::pair(image.scope == DeviceImage::Scope::kPlain, image.architecture);
   };
   for (const DeviceImage& image : images) {
-    const int number = 10 * image.architecture.major + image.architecture.minor;
+    const int number = number_of_target(image.architecture);
     if (image.kind == DeviceImage::Kind::kMachineCode && number >= lift::kOldestSource &&
         number <= lift::kNewestSource && image.architecture <= capability &&
         (best == nullptr || rank(image) > rank(*best)))

@@ -182,11 +182,15 @@ std::vector<Path> shared_folders(const Environment& environment) {
   return folders;
 }
 
+std::vector<Path> download_folders(const Environment& environment) {
+  std::vector<Path> folders = shared_folders(environment);
+  folders.insert(folders.begin(), fetched_folder(environment));
+  return folders;
+}
+
 std::vector<Path> fetched_packages(const Environment& environment) {
-  std::vector<Path> homes = shared_folders(environment);
-  homes.insert(homes.begin(), fetched_folder(environment));
   std::vector<Path> packages;
-  for (const Path& home : homes) {
+  for (const Path& home : download_folders(environment)) {
     for (const std::string& name : names_in(home)) {
       if (!name.starts_with('.')) packages.push_back(home / name);
     }

@@ -26,7 +26,9 @@ Path fetched_folder(const Environment& environment);
 
 // The folders like it that are only read: an administrator's, and those mounted into a container.
 std::vector<Path> shared_folders(const Environment& environment);
-// Each set of packages in all of those.
+// The user's own, and then those.
+std::vector<Path> download_folders(const Environment& environment);
+// Each set of packages in all of them.
 std::vector<Path> fetched_packages(const Environment& environment);
 
 // The Python packages that the program's own folders are in.

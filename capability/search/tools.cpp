@@ -35,9 +35,8 @@ std::vector<Path> find_tools(const Path& tool, const Environment& environment,
   const auto look_below = [&](const Path& folder) { found.push_back(tool_below(folder, tool)); };
   for (const Path& folder : first) look_below(folder);
   for (const Path& folder : fetched_packages(environment)) look_below(folder);
-  for (const Path folder : split(environment.get("PATH"), ":")) {
-    if (is_program(tool)) found.push_back(folder / tool.filename());
-  }
+  for (const Path folder : split(environment.get("PATH"), ":"))
+    found.push_back(folder / tool.filename());
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) look_below(environment.get(variable));
   for (const std::string& toolkit : names_in("/usr/local", "cuda"))
     look_below("/usr/local/" + toolkit);

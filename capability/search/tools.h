@@ -11,7 +11,8 @@ namespace cudnn_shim {
 // Below a folder that pip or conda has installed it into, or a toolkit's. Empty if it is not there.
 Path tool_below(const Path& folder, const Path& tool);
 
-// Those that no stranger can change: below `first`, fetched, on the PATH, and in toolkits.
+// The copies of a program that no stranger can change: below `first`, fetched, on the PATH, and in
+// toolkits.
 std::vector<Path> find_tools(const Path& tool, const Environment& environment,
                              const std::vector<Path>& first = {});
 

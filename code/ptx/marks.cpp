@@ -1,7 +1,6 @@
 #include "code/ptx/marks.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "support/text.h"
 
@@ -35,11 +34,8 @@ std::optional<DeviceImage> marked_target_of(std::string_view text) {
   const std::string_view name = name_of_target(text);
   if (!name.starts_with("sm_") || (!name.ends_with('a') && !name.ends_with('f')))
     return std::nullopt;
-  int number = 0;
-  std::from_chars(name.data() + 3, name.data() + name.size(), number);
   return DeviceImage{
-      DeviceImage::Kind::kPtx,
-      {number / 10, number % 10},
+      DeviceImage::Kind::kPtx, target_of(number_in_target(name)),
       name.ends_with('a') ? DeviceImage::Scope::kExact : DeviceImage::Scope::kFamily};
 }
 

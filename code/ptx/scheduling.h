@@ -8,6 +8,10 @@
 
 namespace cudnn_shim::ptx {
 
+// As in compute_61.
+inline constexpr int kPascal = 61;
+inline constexpr int kFirstWithoutStep = 70;
+
 // Each is the PTX for that target. Whether Pascal's is the one that keeps the source's meaning.
 bool should_run_in_step(std::string_view for_pascal, std::string_view for_newest);
 

@@ -41,6 +41,7 @@ int refuse_call(const Refused* refused) {
 
 // Null if the stand-in must do.
 void* open_shared_library_for(const StaticCopy& copy, const link_map& object) {
+  if (copy.accessory->shared_soname.empty()) return nullptr;
   const Process process = this_process();
   const Path file =
       Judge(process, settings, machine).shared_library_for(copy, file_containing(object.l_ld));

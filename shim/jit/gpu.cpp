@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "support/log.h"
+#include "support/once.h"
 #include "support/record_store.h"
 #include "support/turn.h"
 
@@ -79,7 +80,8 @@ void* load_module(const std::string& description, const std::function<int(void**
       concat("compiling ", description,
              " for this GPU. Later runs will find it in the driver's cache. If it never ends, a "
              "running kernel is waiting for this one: set CUDNN_SHIM_JIT=eager"));
-  const Turn turn(cache_folder(Environment::current()), description);
+  static constinit Once<const std::filesystem::path> cache;
+  const Turn turn(cache.get([] { return cache_folder(Environment::current()); }), description);
   void* module = nullptr;
   check_driver(load(&module));
   log::say(log::Level::kDebug, "loaded ", description, " in ",

@@ -91,8 +91,11 @@ void note_file_for_mask(const Path& file) {
 void note_program_for_mask() {
   static constinit std::atomic<bool> is_noted{false};
   if (is_noted.exchange(true)) return;
+  const Path program = own_program();
+  const FileModules& files = mask_state().files;
+  if (const ForkSafeLock lock; files.contains(program)) return;
   try {
-    note_file_for_mask(own_program());
+    note_file_for_mask(program);
   } catch (const BadFile&) {
     // Nothing is known of a file that we cannot read.
   }

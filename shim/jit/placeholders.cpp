@@ -113,12 +113,12 @@ void place_holders_in(const Path& path, const link_map& object, const Machine& m
     const auto has_no_source = [&wrapper](Version gpu) {
       return source_to_lift(module_at(wrapper.module)->images, gpu) == nullptr;
     };
-    const bool is_retargeted = std::ranges::any_of(machine.gpus, [&wrapper](const Gpu& gpu) {
+    const auto is_retargeted = [&wrapper](const Gpu& gpu) {
       return EmbeddedCode::retargeted(&wrapper, gpu.capability).has_value();
-    });
-    const bool is_served = is_dead
-                               ? is_retargeted || (lifts_kernels() && !on_all_gpus(has_no_source))
-                               : is_deferred(wrapper);
+    };
+    const bool is_served = is_dead ? std::ranges::any_of(machine.gpus, is_retargeted) ||
+                                         (lifts_kernels() && !on_all_gpus(has_no_source))
+                                   : is_deferred(wrapper);
     if (!is_served && !(is_dead && stops_dead_kernels())) continue;
     if (!is_writable && !make_writable(wrappers, *section)) return;
     is_writable = true;

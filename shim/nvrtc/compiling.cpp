@@ -3,6 +3,7 @@
 #include <list>
 
 #include "capability/gpu/gpu_traits.h"
+#include "code/ptx/scheduling.h"
 #include "generated/nvrtc/routes.h"
 #include "shim/nvrtc/options.h"
 #include "support/text.h"
@@ -12,7 +13,6 @@ namespace {
 
 // What every release before 13 takes if it is told none.
 constexpr int kDefaultOfOldReleases = 52;
-constexpr int kFirstWithoutStep = 70;
 
 bool names_a_dialect(const char* option) {
   const std::string_view text = option != nullptr ? trim(option) : "";
@@ -48,7 +48,7 @@ Status upgrade::compile_program(Program program, int count, const char* const* o
   const std::vector<Request> requests = requests_in(passed);
   const int wanted = requests.empty() ? kDefaultOfOldReleases : requests.back().architecture;
   if (is_too_new_for_host(wanted)) return Status::kInvalidOption;
-  if (wanted < kFirstWithoutStep && oldest >= kFirstWithoutStep) {
+  if (wanted < ptx::kFirstWithoutStep && oldest >= ptx::kFirstWithoutStep) {
     log::say_once(log::Level::kError, "the program compiles for compute_", wanted, ", and NVRTC ",
                   loaded_backend().candidate().version_text(),
                   " has no target that schedules threads alike. Run `shimcheck fetch --nvrtc 12`");

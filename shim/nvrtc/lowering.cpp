@@ -25,7 +25,6 @@ using Program = void*;
 using Compiler = Original<Program, int, const char* const*>;
 
 constexpr int kInternalError = 11;
-constexpr int kPascal = 61;
 
 // Another function of the same NVRTC, since a process may hold several.
 template <class... Arguments>
@@ -96,7 +95,7 @@ std::string ptx_of(Compiler compiler, Program program) {
 int compile_lowered(int newest, Compiler compiler, Program program,
                     const std::vector<const char*>& options) {
   const int status = compile_for(newest, compiler, program, options);
-  const int pascal = newest_known_up_to(std::min(newest, kPascal), compiler);
+  const int pascal = newest_known_up_to(std::min(newest, ptx::kPascal), compiler);
   if (pascal == 0 || pascal == newest) return status;
   const std::string for_newest = ptx_of(compiler, program);
   const bool keeps_pascal =

@@ -1,8 +1,7 @@
 #include "shim/nvrtc/options.h"
 
-#include <charconv>
-
 #include "support/text.h"
+#include "symbols/version.h"
 
 namespace cudnn_shim::nvrtc {
 namespace {
@@ -27,10 +26,8 @@ std::vector<Request> requests_in(const std::vector<const char*>& options) {
         std::min(place_of_architecture(option, i > 0 ? options[i - 1] : ""), option.size());
     const std::string_view name = option.substr(at);
     if (!name.starts_with("sm_") && !name.starts_with("compute_")) continue;
-    int architecture = 0;
-    std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), architecture);
     requests.push_back(
-        {i, std::string(option.substr(0, at)), architecture, name.starts_with("sm_")});
+        {i, std::string(option.substr(0, at)), number_in_target(name), name.starts_with("sm_")});
   }
   return requests;
 }

@@ -1,6 +1,5 @@
 #include "shimcheck/compilers/call.h"
 
-#include <charconv>
 #include <iostream>
 
 #include "shim/guard/children.h"
@@ -21,13 +20,6 @@ std::optional<OptionValue> value_of_option(const std::vector<std::string>& words
       return OptionValue{word.substr(spelling.size() + 1), 1};
   }
   return std::nullopt;
-}
-
-int number_in_target(std::string_view name) {
-  int number = 0;
-  if (name.starts_with("sm_") || name.starts_with("compute_"))
-    std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), number);
-  return number;
 }
 
 int compile(const std::vector<std::string>& words) {

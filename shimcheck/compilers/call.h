@@ -25,9 +25,6 @@ std::optional<OptionValue> value_of_option(const std::vector<std::string>& words
                                            std::size_t position,
                                            std::initializer_list<std::string_view> spellings);
 
-// The number in "sm_90a" or "compute_90"; 0 if it is no such name.
-int number_in_target(std::string_view name);
-
 void fit_nvcc(CompilerCall& call);
 // `input` must last until the assembler has started.
 void fit_ptxas(CompilerCall& call, const MemoryFile& input);

@@ -18,8 +18,9 @@
 namespace cudnn_shim::shimcheck {
 namespace {
 
-constexpr int kPascal = 61;
-constexpr int kFirstWithoutStep = 70;
+using ptx::kFirstWithoutStep;
+using ptx::kPascal;
+
 constexpr Version kFirstWithNative{11, 6};
 
 // Compiles beside the caller.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "capability/gpu/gpu_traits.h"
 #include "shimcheck/compilers/call.h"
 #include "support/text.h"
 

@@ -15,7 +15,6 @@ struct CodeRequest {
   std::set<int> machine_code;
   bool keeps_ptx;
 
-  bool operator==(const CodeRequest&) const = default;
   bool runs_on(Version capability) const;
   std::string option() const;
 };

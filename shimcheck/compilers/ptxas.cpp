@@ -1,7 +1,6 @@
 // Whoever calls ptxas wants machine code, which only a release that knows the GPU can make.
 #include <iostream>
 
-#include "capability/gpu/gpu_traits.h"
 #include "capability/gpu/machine.h"
 #include "shimcheck/compilers/call.h"
 #include "shimcheck/compilers/installed.h"
@@ -13,8 +12,8 @@ namespace {
 // The first version of PTX that has the target.
 std::string_view ptx_version_for(int target) {
   constexpr std::pair<int, std::string_view> kVersions[] = {
-      {75, "6.3"},  {80, "7.0"},  {86, "7.1"},  {87, "7.4"},  {90, "7.8"},
-      {101, "8.6"}, {103, "8.8"}, {110, "9.0"}, {120, "8.7"}, {121, "8.8"}};
+      {80, "7.0"},  {86, "7.1"},  {87, "7.4"},  {90, "7.8"}, {101, "8.6"},
+      {103, "8.8"}, {110, "9.0"}, {120, "8.7"}, {121, "8.8"}};
   for (const auto& [newest, version] : kVersions) {
     if (target <= newest) return version;
   }

@@ -3,13 +3,10 @@
 
 #include "shimcheck/containers/engines.h"
 #include "support/text.h"
+#include "support/ways.h"
 
 namespace cudnn_shim::shimcheck {
 namespace {
-
-bool is_within(const Path& path, const Path& folder) {
-  return (path / "").native().starts_with((folder / "").native());
-}
 
 // The sandbox's folders, as the options build them one after the other.
 struct Sandbox {
@@ -19,8 +16,9 @@ struct Sandbox {
       const bool is_bound = name.find("bind") != std::string::npos || name.ends_with("overlay");
       if (values.empty() || !(is_memory || is_bound || name == "remount-ro" || name == "proc"))
         continue;
-      const Path target = ("/" / Path(values.back())).lexically_normal();
-      std::erase_if(in_memory, [&target](const Path& folder) { return is_within(folder, target); });
+      const Path target = ("/" / Path(values.back()) / "").lexically_normal().parent_path();
+      std::erase_if(in_memory,
+                    [&target](const Path& folder) { return is_at_or_below(folder, target); });
       if (is_memory) in_memory.push_back(target);
       if (target != "/") {
         targets.push_back(target);
@@ -36,8 +34,8 @@ struct Sandbox {
       const Path source = root / folder.relative_path();
       std::error_code error;
       if (!root.empty() && is_directory(symlink_status(source, error)) && is_empty(source, error) &&
-          std::ranges::none_of(targets,
-                               [&folder](const Path& each) { return is_within(each, folder); }))
+          std::ranges::none_of(
+              targets, [&folder](const Path& each) { return is_at_or_below(each, folder); }))
         return folder;
     }
     return {};

@@ -1,17 +1,12 @@
 #include "shimcheck/containers/engines.h"
 
-#include <csignal>
-#include <memory>
-
+#include "shimcheck/child.h"
 #include "support/text.h"
 
 namespace cudnn_shim::shimcheck {
 
 std::optional<Words> rewritten_for_engine(const Crossing& crossing) {
-  // We wait for the engine's answers, and its own start is to inherit what we did.
-  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
-  const std::shared_ptr<void> restore(nullptr,
-                                      [inherited](void*) { std::signal(SIGCHLD, inherited); });
+  const WaitableChildren waitable;
   const std::string engine = crossing.engine();
   if (engine == "docker" || engine == "nvidia-docker" || engine == "podman")
     return rewrite_docker(crossing);

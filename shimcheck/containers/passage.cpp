@@ -51,8 +51,10 @@ Passage::Passage(const Crossing& crossing, const std::string& identity, Path pla
   installed_file(kEnteringProgram);
   mount(own_program(), "bin/shimcheck");
   mount(library_root(), SHIM_SUBDIR);
-  mount_downloads();
-  mount_settings();
+  const Settings settings = checked_settings(crossing.environment);
+  const Trust trust({.named = settings.trust});
+  mount_downloads(trust);
+  mount_settings(settings, trust);
   mount_cache(identity);
 }
 
@@ -64,12 +66,9 @@ Path Passage::mount(const Path& source, const Path& relative, bool is_writable) 
 }
 
 // Whatever is mounted is trusted inside.
-void Passage::mount_downloads() {
-  std::vector<Path> homes = shared_folders(crossing_.environment);
-  homes.insert(homes.begin(), fetched_folder(crossing_.environment));
-  const Trust trust({.named = settings_with_errors(crossing_.environment, {}).trust});
+void Passage::mount_downloads(const Trust& trust) {
   int number = 0;
-  for (const Path& home : homes) {
+  for (const Path& home : download_folders(crossing_.environment)) {
     if (is_there(home) && trust.objection(home).empty()) mount(home, concat("data/", number++));
   }
 }
@@ -85,16 +84,14 @@ Path Passage::mount_named(const Path& path) {
   return folder == real ? target : target / real.filename();
 }
 
-void Passage::mount_settings() {
+void Passage::mount_settings(const Settings& settings, const Trust& trust) {
   const Environment& environment = crossing_.environment;
-  const Settings settings = checked_settings(environment);
   for (const SettingInfo& setting : setting_table())
     settings_.set(setting.variable, environment.get(setting.variable));
   for (const auto& [library, backend] : settings.backends) {
     if (!backend.path.empty()) settings_.set(backend_variable(*library), mount_named(backend.path));
   }
   Words search;
-  const Trust trust({.named = settings.trust});
   for (const Path folder : settings.search) {
     if (const std::string objection = is_there(folder) ? trust.objection(folder) : "";
         !objection.empty())

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shimcheck/containers/options.h"
+#include "support/trust.h"
 
 namespace cudnn_shim::shimcheck {
 
@@ -41,8 +42,8 @@ class Passage {
 
  private:
   Path mount(const Path& source, const Path& relative, bool is_writable = false);
-  void mount_downloads();
-  void mount_settings();
+  void mount_downloads(const Trust& trust);
+  void mount_settings(const Settings& settings, const Trust& trust);
   void mount_cache(const std::string& identity);
   Path mount_named(const Path& path);
 

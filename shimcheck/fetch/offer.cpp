@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <fstream>
 #include <iostream>
 
@@ -74,13 +73,12 @@ void offer_to_fetch(const Invocation& invocation, const Path& program) {
   if (isatty(STDIN_FILENO) != 1 || isatty(STDERR_FILENO) != 1 ||
       tcgetpgrp(STDIN_FILENO) != getpgrp())
     return;
-  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
+  const WaitableChildren waitable;
   try {
     offer(invocation, program);
   } catch (const std::exception&) {
     // The shim says what is missing when the program asks for it.
   }
-  std::signal(SIGCHLD, inherited);
 }
 
 }  // namespace cudnn_shim::shimcheck

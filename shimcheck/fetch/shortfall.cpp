@@ -37,11 +37,9 @@ Shortfall Shortfall::from_json(const Json& json) {
   Shortfall shortfall{
       {}, json["obstacle"], json["verdict"], Version::parse(json["glibc"].get<std::string>())};
   for (const Json& each : json["wants"]) {
-    Want& want =
-        shortfall.wants.emplace_back(Want{{}, each["soname"], {each["pip"], each["conda"], {}}});
-    for (const Generation generation : all_generations()) {
-      if (each["generation"] == generation.folder()) want.generation = generation;
-    }
+    shortfall.wants.push_back({generation_in_folder(each["generation"].get<std::string>()),
+                               each["soname"],
+                               {each["pip"], each["conda"], {}}});
   }
   return shortfall;
 }

@@ -84,7 +84,7 @@ class LayerWriter {
         entry.data.size <= kLargestText || start.starts_with(ELFMAG) || start.starts_with("PK");
     bool is_written = file.get() >= 0;
     while (is_written && !piece.empty()) {
-      is_written = write_all(file.get(), piece);
+      is_written = file.write(piece);
       piece = is_read_whole ? layer.read() : std::span<const char>();
     }
     if (!is_written ||
@@ -105,10 +105,6 @@ void require_within_limits(std::uint64_t bytes, std::uint64_t files) {
   if (bytes > kMostImageBytes || files > kMostImageFiles)
     throw BadFile(concat("is past the limit of ", kMostImageBytes >> 30U, " GiB and ",
                          kMostImageFiles, " files; unpack it, and give that folder"));
-}
-
-bool write_all(int file, std::span<const char> bytes) {
-  return write(file, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size());
 }
 
 void unpack_layers(const BinaryFile& archive, const std::vector<ByteRange>& layers,

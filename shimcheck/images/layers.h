@@ -16,7 +16,4 @@ void require_within_limits(std::uint64_t bytes, std::uint64_t files);
 void unpack_layers(const BinaryFile& archive, const std::vector<ByteRange>& layers,
                    const Path& root);
 
-// Returns whether all was written.
-bool write_all(int file, std::span<const char> bytes);
-
 }  // namespace cudnn_shim::shimcheck

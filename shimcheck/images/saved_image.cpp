@@ -43,8 +43,7 @@ void decompress(const BinaryFile& file, const Path& spool) {
   std::uint64_t bytes = 0;
   for (std::span<const char> piece; !(piece = reader.read()).empty();) {
     require_within_limits(bytes += piece.size(), 0);
-    if (!write_all(plain.get(), piece))
-      throw BadFile("cannot be unpacked; set TMPDIR to a larger disk");
+    if (!plain.write(piece)) throw BadFile("cannot be unpacked; set TMPDIR to a larger disk");
   }
 }
 

@@ -102,8 +102,7 @@ class InventoryTaker {
     OwnModule module{.file = path, .shown = path, .bytes = file.size()};
     const std::string bytes = module.image();
     const Cubin cubin(bytes);
-    const std::vector<DeviceImage> images{
-        {.architecture = {cubin.architecture() / 10, cubin.architecture() % 10}}};
+    const std::vector<DeviceImage> images{{.architecture = target_of(cubin.architecture())}};
     module.is_needed = !images[0].runs_on(capability_);
     module.has_source = source_to_lift(images, capability_) != nullptr;
     module.kernels = kernels_in(cubin);

@@ -31,9 +31,8 @@ void try_sample(const std::vector<OwnModule>& modules, const Path& decoder, Lift
       sources.try_emplace(module, cubins.emplace_back(cubin_of_image(module->image())));
     const lift::SourceModule& source = sources.at(module);
     const int architecture = source.cubin().architecture();
-    if (!listing)
-      listing.emplace(architecture), outlook.source = {architecture / 10, architecture % 10};
-    if (outlook.source != Version{architecture / 10, architecture % 10}) continue;
+    if (!listing) listing.emplace(architecture), outlook.source = target_of(architecture);
+    if (outlook.source != target_of(architecture)) continue;
     source.add_code_to(*listing, {sample.emplace_back(&source, source.kernels()[place]).second});
   }
   outlook.tried = sample.size();

@@ -1,6 +1,5 @@
 #include "shimcheck/run/compat_driver.h"
 
-#include "capability/search/library_search.h"
 #include "shimcheck/child.h"
 #include "shimcheck/run/links.h"
 #include "support/text.h"
@@ -29,8 +28,7 @@ Path driver_of_host(const LibrarySearch& search) {
 
 }  // namespace
 
-Path way_past_compat_driver(const Process& process) {
-  const LibrarySearch search(process);
+Path way_past_compat_driver(const LibrarySearch& search, const Environment& environment) {
   const Path compat = search.find(kDriverSoname, {});
   if (!is_compat_driver(compat) || starts(compat)) return {};
   const Path driver = driver_of_host(search);
@@ -41,7 +39,7 @@ Path way_past_compat_driver(const Process& process) {
   Path link;
   for (const std::string& file : names_in(canonical(compat).parent_path(), "lib")) {
     if (const Path own = find_in_folders(file, {driver.parent_path()}); !own.empty())
-      link = make_link(own, name / file, process.environment);
+      link = make_link(own, name / file, environment);
   }
   return link.parent_path();
 }

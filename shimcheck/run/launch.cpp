@@ -46,9 +46,8 @@ Path libstdcxx_to_preload(std::vector<Path> copies, const Process& process,
 std::set<Generation> generations_named_in(const Environment& environment) {
   std::set<Generation> named;
   for (const std::string& folder : split(environment.get(kNamedGenerationsVariable), ":")) {
-    for (const Generation generation : all_generations()) {
-      if (generation.folder() == folder) named.insert(generation);
-    }
+    if (const Generation generation = generation_in_folder(folder); generation.is_known())
+      named.insert(generation);
   }
   return named;
 }
@@ -107,8 +106,6 @@ Launching launching_of(const std::vector<std::string>& command, Environment envi
               entries_of_path(environment.get("LD_LIBRARY_PATH"), ":;"), root);
   const Process process = process_of(command.front(), environment);
   if (has_foreign_loader(process.executable)) return {{}, environment};
-  if (Path folder = way_past_compat_driver(process); !folder.empty())
-    prepend(environment, "LD_LIBRARY_PATH", {std::move(folder)});
   Settings settings;
   std::optional<Machine> machine;
   const Judge judge(
@@ -116,6 +113,9 @@ Launching launching_of(const std::vector<std::string>& command, Environment envi
       [&machine]() -> const Machine& {
         return machine ? *machine : machine.emplace(probe_machine());
       });
+  // Before the judge first asks the driver.
+  if (Path folder = way_past_compat_driver(judge.search(), environment); !folder.empty())
+    prepend(environment, "LD_LIBRARY_PATH", {std::move(folder)});
   const std::vector<Link> links = links_of(process.executable, judge.search());
 
   std::error_code error;

@@ -121,7 +121,7 @@ class KernelExaminer {
     std::vector<const Module*> marked;
     for (const Module& module : own_modules(binary)) {
       if (module.fate_on(capability_) != Fate::kDead) continue;
-      const bool is_marked = !binary.is_nvidias && retargeted_image(module, capability_) != nullptr;
+      const bool is_marked = !binary.is_nvidias && is_retargeted_by_jit(module, capability_);
       (is_marked ? marked : dead).push_back(&module);
     }
     if (!marked.empty()) note_retargeting(binary, marked);

@@ -4,14 +4,14 @@
 
 namespace cudnn_shim::shimcheck {
 
-const DeviceImage* retargeted_image(const Module& module, Version capability) {
-  return module.is_linked ? nullptr : ptx_to_retarget(module.images, capability);
+bool is_retargeted_by_jit(const Module& module, Version capability) {
+  return !module.is_linked && ptx_to_retarget(module.images, capability) != nullptr;
 }
 
 ptx::KernelCount count_retargeted_kernels(const Binary& binary, Version capability) {
   ptx::KernelCount sum;
   for (const Module& module : binary.modules) {
-    if (retargeted_image(module, capability) == nullptr) continue;
+    if (!is_retargeted_by_jit(module, capability)) continue;
     ptx::KernelCount count{1, 1};
     try {
       const std::string bytes = BinaryFile(binary.path).read_bytes(module.offset, module.size);

@@ -6,8 +6,7 @@
 
 namespace cudnn_shim::shimcheck {
 
-// Null unless the JIT would retarget the module, and then the image that it would take.
-const DeviceImage* retargeted_image(const Module& module, Version capability);
+bool is_retargeted_by_jit(const Module& module, Version capability);
 
 // Of all such modules. Those that cannot be read count as one special kernel.
 ptx::KernelCount count_retargeted_kernels(const Binary& binary, Version capability);

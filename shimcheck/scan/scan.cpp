@@ -70,8 +70,8 @@ int scan(const Invocation& invocation, const ScanOptions& options) {
   const auto judge = [&](const Survey& survey, const Machine& machine) {
     return report_on(survey, machine, invocation, options.imagined);
   };
-  const std::unique_ptr<Image> image = Image::named(options.path, environment);
   const Machine machine = machine_for(options.imagined);
+  const std::unique_ptr<Image> image = Image::named(options.path, environment);
   const Json report =
       image != nullptr
           ? image->examine(invocation, machine, judge)

@@ -249,7 +249,7 @@ int selftest(const Invocation& invocation, const SelftestOptions& options) {
     const Version capability = machine.gpus[gpu].capability;
     if (options.library.empty() && options.generations.empty() &&
         !find_decoder(invocation.environment).empty())
-      tester.test({.generation = {nullptr, 10 * capability.major + capability.minor},
+      tester.test({.generation = {nullptr, number_of_target(capability)},
                    .files = {kDriverSoname},
                    .gpu = gpu,
                    .other = &kLiftingSubject},

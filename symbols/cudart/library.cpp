@@ -23,11 +23,7 @@ constexpr Numbering kNumbering = {
           const bool is_whole = numbers.major >= 11 || (numbers.minor >= 0 && numbers.minor <= 9);
           return is_whole ? number_of(numbers) : 0;
         },
-    .name_of =
-        [](int number) {
-          const std::string major = std::to_string(number / 10);
-          return number >= 120 ? major : major + "." + std::to_string(number % 10);
-        },
+    .name_of = name_with_minor_before_12,
 };
 
 // clang-format off
