@@ -40,9 +40,10 @@ std::string lift_kernel(const SourceModule& module, std::uint32_t symbol, const 
   return emit(program, kernel);
 }
 
-// A megabyte takes up to 9 s at the highest level, 4.5 s at level 1, and 2.7 s at level 0.
+// A megabyte takes up to 9 s at the highest level, and 4.5 s at level 1. Level 0 is quicker than
+// that for most kernels, but not for all.
 int optimization_level_for(std::string_view ptx) {
-  return ptx.size() < 1'800'000 ? 4 : ptx.size() < 3'600'000 ? 1 : 0;
+  return ptx.size() < 1'800'000 ? 4 : ptx.size() < 4'500'000 ? 1 : 0;
 }
 
 }  // namespace cudnn_shim::lift

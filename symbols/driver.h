@@ -70,6 +70,8 @@ struct ContextStorage {
   X(cuGetExportTable, void* const** table, const unsigned char* identifier)                        \
   X(cuModuleGetFunction, void** function, void* module, const char* name)                          \
   X(cuModuleGetGlobal_v2, void** address, std::size_t* bytes, void* module, const char* name)      \
+  X(cuLibraryLoadData, void** library, const void* code, void* jit_options, void* jit_values,      \
+    unsigned jit_count, void* options, void* values, unsigned count)                               \
   X(cuLibraryGetKernel, void** kernel, void* library, const char* name)                            \
   X(cuFuncGetAttribute, int* value, int attribute, void* function)                                 \
   X(cuFuncGetParamInfo, void* function, std::size_t index, std::size_t* offset, std::size_t* size) \

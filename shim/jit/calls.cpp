@@ -7,6 +7,7 @@
 #include "shim/jit/deferred_module.h"
 #include "shim/jit/lifted_mask.h"
 #include "shim/jit/lifted_module.h"
+#include "shim/jit/linked_export.h"
 #include "shim/jit/placeholders.h"
 #include "support/postponed_cancellation.h"
 
@@ -72,10 +73,17 @@ HeldModule* held_behind(ModuleHandle handle) {
   });
 }
 
+// The kernel of a program's own library is really a function, in the context that first asked.
+KernelHandle as_held(KernelHandle handle) {
+  const HeldKernel* kernel = HeldModule::kernel_behind(reinterpret_cast<void*>(handle));
+  return kernel != nullptr ? handle_of<KernelHandle>(kernel) : handle;
+}
+
 int get_function_of_kernel(Original<KernelHandle*, KernelHandle> original, KernelHandle* function,
                            KernelHandle kernel) {
-  if (ours_behind<HeldKernel>(kernel) == nullptr) return original(function, kernel);
-  *function = kernel;
+  const KernelHandle held = as_held(kernel);
+  if (ours_behind<HeldKernel>(held) == nullptr) return original(function, kernel);
+  *function = held == kernel ? kernel : for_driver(Purpose::kLaunching, held);
   return driver_result::kSuccess;
 }
 
@@ -105,7 +113,7 @@ int unload_library(Original<ModuleHandle> original, ModuleHandle handle) {
 
 int get_name(Original<const char**, KernelHandle> original, const char** name,
              KernelHandle handle) {
-  const auto* kernel = ours_behind<HeldKernel>(handle);
+  const auto* kernel = ours_behind<HeldKernel>(as_held(handle));
   if (kernel == nullptr) return original(name, handle);
   store(name, kernel->name);
   return driver_result::kSuccess;
@@ -134,6 +142,7 @@ void* function_of(KernelHandle handle) {
 
 int get_kernel_attribute(Original<int*, int, KernelHandle, int> original, int* value, int which,
                          KernelHandle handle, int device) {
+  handle = as_held(handle);
   if (ours_behind<HeldKernel>(handle) == nullptr) return original(value, which, handle, device);
   return on_device(device, [&](const Driver& driver) {
     return get_function_attribute({reinterpret_cast<void*>(driver.cuFuncGetAttribute), nullptr},
@@ -143,6 +152,7 @@ int get_kernel_attribute(Original<int*, int, KernelHandle, int> original, int* v
 
 int set_kernel_attribute(Original<int, int, KernelHandle, int> original, int which, int value,
                          KernelHandle handle, int device) {
+  handle = as_held(handle);
   if (ours_behind<HeldKernel>(handle) == nullptr) return original(which, value, handle, device);
   return on_device(device, [&](const Driver& driver) {
     return driver.cuFuncSetAttribute(function_of(handle), which, value);
@@ -151,6 +161,7 @@ int set_kernel_attribute(Original<int, int, KernelHandle, int> original, int whi
 
 int set_kernel_cache(Original<KernelHandle, int, int> original, KernelHandle handle, int setting,
                      int device) {
+  handle = as_held(handle);
   if (ours_behind<HeldKernel>(handle) == nullptr) return original(handle, setting, device);
   return on_device(device, [&](const Driver& driver) {
     return driver.cuFuncSetCacheConfig(function_of(handle), setting);
@@ -159,6 +170,7 @@ int set_kernel_cache(Original<KernelHandle, int, int> original, KernelHandle han
 
 int get_kernel_parameter(Original<KernelHandle, size_t, size_t*, size_t*> original,
                          KernelHandle handle, size_t index, size_t* offset, size_t* size) {
+  handle = as_held(handle);
   if (ours_behind<HeldKernel>(handle) == nullptr) return original(handle, index, offset, size);
   return loaded_driver().cuFuncGetParamInfo(function_of(handle), index, offset, size);
 }
@@ -335,5 +347,37 @@ bool stops_dead_kernels() {
   const Settings* settings = settings_if_any();
   return settings != nullptr && !settings->allows_unfit;
 }
+
+// What a program may do with the code that it has loaded itself.
+EXPORT_LINKED(cuModuleUnload, unload_module, (ModuleHandle module), module)
+EXPORT_LINKED(cuModuleGetFunction, get_kernel,
+              (KernelHandle * kernel, ModuleHandle module, const char* name), kernel, module, name)
+EXPORT_LINKED(cuModuleGetGlobal_v2, get_variable_of_module,
+              (void** address, size_t* size, ModuleHandle module, const char* name), address, size,
+              module, name)
+EXPORT_LINKED(cuModuleGetTexRef, get_reference,
+              (void** reference, ModuleHandle module, const char* name), reference, module, name)
+EXPORT_LINKED(cuModuleGetSurfRef, get_reference,
+              (void** reference, ModuleHandle module, const char* name), reference, module, name)
+EXPORT_LINKED(cuLibraryUnload, unload_library, (ModuleHandle library), library)
+EXPORT_LINKED(cuLibraryGetKernel, get_kernel,
+              (KernelHandle * kernel, ModuleHandle library, const char* name), kernel, library,
+              name)
+EXPORT_LINKED(cuLibraryGetGlobal, get_variable<&Driver::cuLibraryGetKernel>,
+              (void** address, size_t* size, ModuleHandle library, const char* name), address, size,
+              library, name)
+EXPORT_LINKED(cuKernelGetFunction, get_function_of_kernel,
+              (KernelHandle * function, KernelHandle kernel), function, kernel)
+EXPORT_LINKED(cuKernelGetName, get_name, (const char** name, KernelHandle kernel), name, kernel)
+EXPORT_LINKED(cuKernelGetAttribute, get_kernel_attribute,
+              (int* value, int which, KernelHandle kernel, int device), value, which, kernel,
+              device)
+EXPORT_LINKED(cuKernelSetAttribute, set_kernel_attribute,
+              (int which, int value, KernelHandle kernel, int device), which, value, kernel, device)
+EXPORT_LINKED(cuKernelSetCacheConfig, set_kernel_cache,
+              (KernelHandle kernel, int setting, int device), kernel, setting, device)
+EXPORT_LINKED(cuKernelGetParamInfo, get_kernel_parameter,
+              (KernelHandle kernel, size_t index, size_t* offset, size_t* size), kernel, index,
+              offset, size)
 
 }  // namespace cudnn_shim::jit

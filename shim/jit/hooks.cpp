@@ -10,6 +10,7 @@
 #include "shim/driver/interposer.h"
 #include "shim/guard/start_hook.h"
 #include "shim/jit/calls.h"
+#include "shim/jit/libraries.h"
 #include "shim/jit/lifted_mask.h"
 #include "shim/jit/loaders.h"
 #include "shim/jit/placeholders.h"
@@ -112,6 +113,7 @@ void* hook_for(const LookUp& look_up) {
   const preload::HookRow* row = preload::row_for(name, driver_rows());
   if (row == nullptr) row = preload::row_for(name, graph_rows());
   if (row == nullptr) row = preload::row_for(name, loader_rows());
+  if (row == nullptr) row = preload::row_for(name, library_rows());
   if (look_up.is_through_driver) {
     note_need_of_placeholders();
     return row != nullptr && look_up.original != nullptr ? row->around(look_up.original) : nullptr;

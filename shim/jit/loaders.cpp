@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "shim/driver/definitions.h"
 #include "shim/jit/calls.h"
 #include "shim/jit/lifted_module.h"
+#include "shim/jit/linked_export.h"
 #include "shim/jit/retargeting.h"
 #include "support/postponed_cancellation.h"
 #include "symbols/catalogue.h"
@@ -77,15 +77,6 @@ constexpr preload::HookRow kLoaderRows[] = {
 
 std::span<const preload::HookRow> loader_rows() { return kLoaderRows; }
 
-// A process has one driver, so each function is looked up once.
-#define EXPORT_LINKED(name, handler, parameters, ...)                              \
-  extern "C" [[gnu::visibility("default")]] int name parameters {                  \
-    static constinit std::atomic<void*> original{nullptr};                         \
-    const void* caller = __builtin_return_address(0);                              \
-    if (original == nullptr) original = preload::linked_definition(#name, caller); \
-    return Hook<handler>::call(original, caller, __VA_ARGS__);                     \
-  }
-
 EXPORT_LINKED(cuModuleLoad, load_file, (ModuleHandle * module, const char* path), module, path)
 EXPORT_LINKED(cuModuleLoadData, kLoadData, (ModuleHandle * module, const char* code), module, code)
 EXPORT_LINKED(cuModuleLoadFatBinary, kLoadData, (ModuleHandle * module, const char* code), module,
@@ -94,15 +85,5 @@ EXPORT_LINKED(cuModuleLoadDataEx, kLoadWithOptions,
               (ModuleHandle * module, const char* code, unsigned count, void* options,
                void* values),
               module, code, count, options, values)
-EXPORT_LINKED(cuModuleUnload, unload_module, (ModuleHandle module), module)
-EXPORT_LINKED(cuModuleGetFunction, get_kernel,
-              (KernelHandle * kernel, ModuleHandle module, const char* name), kernel, module, name)
-EXPORT_LINKED(cuModuleGetGlobal_v2, get_variable_of_module,
-              (void** address, size_t* size, ModuleHandle module, const char* name), address, size,
-              module, name)
-EXPORT_LINKED(cuModuleGetTexRef, get_reference,
-              (void** reference, ModuleHandle module, const char* name), reference, module, name)
-EXPORT_LINKED(cuModuleGetSurfRef, get_reference,
-              (void** reference, ModuleHandle module, const char* name), reference, module, name)
 
 }  // namespace cudnn_shim::jit

@@ -153,6 +153,10 @@ void place_holders_in_late_file(const Path& file, const link_map& object) {
   if (const Machine* machine = started_machine.peek()) place_holders_in(file, object, *machine);
 }
 
+const char* placeholder_for(std::unique_ptr<HeldModule> module) {
+  return new_placeholder(std::move(module)).code.data();
+}
+
 bool is_placeholder(const char* module) {
   return first_placeholder(
              [module](const Placeholder& each) { return each.code.data() == module; }) != nullptr;

@@ -7,6 +7,7 @@
 #include <link.h>
 
 #include <functional>
+#include <memory>
 
 #include "shim/jit/held_module.h"
 
@@ -18,6 +19,9 @@ void note_need_of_placeholders();
 void place_holders_if_needed();
 // In a file that is loaded after that.
 void place_holders_in_late_file(const Path& file, const link_map& object);
+
+// The code to load in its place.
+const char* placeholder_for(std::unique_ptr<HeldModule> module);
 
 bool is_placeholder(const char* module);
 // `has_kernel` asks a loaded module about a name. Null if that is no placeholder.

@@ -12,7 +12,7 @@
 namespace cudnn_shim::jit {
 
 // It lasts as long as the process. Everything here throws DriverError.
-class RoamingModule final : public HeldModule {
+class RoamingModule : public HeldModule {
  public:
   // It keeps a copy of the wrapper whose place is held.
   explicit RoamingModule(const fat_binary::Wrapper& wrapper)

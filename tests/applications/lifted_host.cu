@@ -44,8 +44,19 @@ static int result_of(void (*kernel)(int*, Arguments...), Arguments... arguments)
   return result;
 }
 
+static __global__ void nothing() {}
+
 #ifdef PLUGIN
 extern "C" int plugin() { return result_of(increment) + result_of(scaled_counter, 0); }
+
+extern "C" double nanoseconds_a_launch() {
+  cudaDeviceSynchronize();
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < 128; ++i) nothing<<<1, 1>>>();
+  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
+             .count() /
+         128;
+}
 #else
 
 static __device__ __noinline__ int twice(int x) { return 2 * x; }
@@ -66,7 +77,6 @@ static __global__ void through_shared(int* out) {
 }
 static __global__ void captured(int* out, int value) { *out += value; }
 static __global__ void in_node(int* out, int value) { *out *= value; }
-static __global__ void nothing() {}
 // Recursion is refused.
 static __device__ __noinline__ int tree(int n) { return n < 2 ? n : tree(n - 1) * 3 + tree(n - 2); }
 static __global__ void recursive(int* out, int n) { *out = tree(n); }
@@ -206,20 +216,24 @@ static bool plugins() {
   return result_of(increment) > 41;
 }
 
-static void time_launches() {
-  double best = 1e9;
-  for (int round = 0; round < 400; ++round) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < 200; ++i) nothing<<<1, 1>>>();
-    const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-    best = std::min(best, time.count() / 200);
-    cudaDeviceSynchronize();
+// Takes two plug-ins in turns, since launches vary more from run to run than between the two.
+static void compare_launches(const char* native, const char* lifted) {
+  const auto timer_in = [](const char* file) {
+    return reinterpret_cast<double (*)()>(dlsym(dlopen(file, RTLD_NOW), "nanoseconds_a_launch"));
+  };
+  const auto first = timer_in(native), second = timer_in(lifted);
+  std::vector<double> times, additions;
+  for (int round = 0; round < 501; ++round) {
+    times.push_back(first());
+    additions.push_back(second() - times.back());
   }
-  std::printf("%.0f ns a launch\n", best);
+  std::sort(times.begin(), times.end());
+  std::sort(additions.begin(), additions.end());
+  std::printf("a launch takes %.0f ns, and %.0f ns more if lifted\n", times[250], additions[250]);
 }
 
 int main(int count, char** arguments) {
-  if (count > 1 && arguments[1][0] == 't') return time_launches(), 0;
+  if (count > 2) return compare_launches(arguments[1], arguments[2]), 0;
   if (count > 1) return std::printf("went on with %d\n", result_of(recursive, 9)), 0;
   bool is_right = true;
 #define CHECK(subject)                                                     \

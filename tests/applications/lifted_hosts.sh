@@ -69,5 +69,8 @@ failures=$(
   done
   wait
 )
+for host in "$folder"/hosts/{10.2.89,11.8.0,12.9,13.0}; do
+  echo "Runtime ${host##*/}: $("$shimcheck" run -- "$host/sm_90" "$host"/sm_{90,75}.so)"
+done
 echo "${failures:-passed}"
 [ -z "$failures" ]
