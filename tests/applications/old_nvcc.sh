@@ -8,9 +8,9 @@ install() {
   conda_environment "$folder/python" python=3.7 pip ninja
   "$folder/python/bin/pip" install --quiet numpy torch==1.13.1
   conda_environment "$folder/gcc" gxx_linux-64=9 sysroot_linux-64=2.17
-  for package in {libnvvm4,libcudart11.0}_11.2.152~11.2.2 nvidia-cuda-{toolkit,dev}_11.2.2; do
-    curl -fsS -o "$folder/package.deb" \
-      "http://deb.debian.org/debian/pool/non-free/n/nvidia-cuda-toolkit/$package-3+deb11u3_amd64.deb"
+  for package in main/c/cub/libcub-dev_1.11.0-1_all main/libt/libthrust/libthrust-dev_1.11.0-1_all \
+    non-free/n/nvidia-cuda-toolkit/{libcudart11.0_11.2.152~,nvidia-cuda-{toolkit,dev}_}11.2.2-3+deb11u3_amd64; do
+    curl -fsS -o "$folder/package.deb" "http://deb.debian.org/debian/pool/$package.deb"
     dpkg -x "$folder/package.deb" "$folder/debian"
   done
   # Debian spreads it over the system, and PyTorch wants NVIDIA's layout.
