@@ -23,11 +23,12 @@ struct Matrix {
 
   bool holds(int rows, int columns) const {
     return data != nullptr && operation >= 0 && operation <= 2 &&
-           leading >= (operation == 0 ? rows : columns);
+           leading >= (operation == 0 ? rows : columns) &&
+           1.0 * leading * (operation == 0 ? columns : rows) <= INT32_MAX;
   }
   float* floats() const { return static_cast<float*>(const_cast<void*>(data)); }
-  long long row_stride() const { return operation == 0 ? 1 : leading; }
-  long long column_stride() const { return operation == 0 ? leading : 1; }
+  int row_stride() const { return operation == 0 ? 1 : leading; }
+  int column_stride() const { return operation == 0 ? leading : 1; }
 };
 
 // C's rows are pixels, and its columns are filters.
@@ -43,7 +44,7 @@ struct Product {
                             b.data, b.leading, beta, result, c.leading);
   }
 
-  // Wrong arguments are left for the backend to name.
+  // The kernels count elements in 32 bits. Wrong arguments are left for the backend to name.
   bool is_worth_trying() const {
     const bool is_large =
         std::min({m, n, k}) >= kLeastSide && 1.0 * m * n * k >= kLeastMultiplications;
@@ -60,12 +61,12 @@ struct Product {
 
   bool by_kernels(const kernels::Kernels& kernels, const ScratchPool& pool, Stream stream,
                   void* result) const {
-    const ScratchPool::Loan workspace(pool, stream, kernels.workspace_bytes());
+    const ScratchPool::Loan workspace(pool, stream, kernels.plan().workspace_bytes);
     if (workspace.get() == nullptr) return false;
     kernels.run(stream,
-                {{a.floats(), {0, a.column_stride(), 0, a.row_stride()}},
-                 {b.floats(), {b.column_stride(), b.row_stride(), 0, 0}},
-                 {static_cast<float*>(result), {0, c.leading, 0, 1}},
+                {{a.floats(), {0, a.column_stride(), 0, 0, a.row_stride()}},
+                 {b.floats(), {b.column_stride(), b.row_stride(), 0, 0, 0}},
+                 {static_cast<float*>(result), {0, c.leading, 0, 0, 1}},
                  *static_cast<const float*>(alpha),
                  *static_cast<const float*>(beta)},
                 workspace.get());
@@ -120,9 +121,9 @@ bool try_kernels(const Product& product) {
   Stream stream = nullptr;
   check(native::GetStream_v2(product.handle, &stream));
   const auto plan = kernels::plan_here({kernels::Pass::kForward,
-                                        {1, product.k, 1, product.m},
-                                        {product.n, product.k, 1, 1},
-                                        {1, product.n, 1, product.m}});
+                                        {1, product.k, 1, 1, product.m},
+                                        {product.n, product.k, 1, 1, 1},
+                                        {1, product.n, 1, 1, product.m}});
   const ScratchPool* pool = plan ? ScratchPool::of(current_device()) : nullptr;
   if (!plan || pool == nullptr || is_capturing(stream)) return false;
   // An open contest is held again, ever more rarely.

@@ -10,7 +10,8 @@ add_shims(cudnn
   backend/rnn/compute.cpp backend/rnn/descriptor.cpp backend/rnn/find.cpp backend/rnn/options.cpp
   backend/rnn/sequence.cpp backend/rnn/sizes.cpp backend/rnn/v8.cpp
   backend/speed/known_convolution.cpp backend/speed/methods.cpp backend/speed/runner.cpp
-  backend/speed/own_method.cpp backend/speed/tuning.cpp
+  backend/speed/own_algorithm.cpp backend/speed/own_choice.cpp backend/speed/own_method.cpp
+  backend/speed/tuning.cpp
   hub/descriptors.cpp
   upgrade/activation.cpp upgrade/algorithm_choice.cpp upgrade/algorithm_queries.cpp
   upgrade/attention.cpp upgrade/batch_norm.cpp upgrade/callback.cpp upgrade/convolution.cpp

@@ -75,8 +75,8 @@ void Timings::write(const std::string& question, const std::vector<int>& answer)
 
 void announce_tuning() {
   log::say_once(log::Level::kWarn,
-                "CUDNN_SHIM_FAST is compiling kernels and timing them, which may take half a "
-                "minute. Later runs use the results");
+                "CUDNN_SHIM_FAST is timing kernels, which may take half a minute. Later runs use "
+                "the results");
 }
 
 }  // namespace cudnn_shim

@@ -1,110 +1,164 @@
-// What the host hands to the kernels. NVRTC compiles this file too, so it includes nothing.
+// What the host hands to the kernels.
 //
-// Both activation tensors are laid on one grid of pixels, with zeros where the padding is. A tap of
-// the filter is then a constant shift along the flattened grid. Strides become channels: each
-// remainder of a position by the stride is a *phase*, and a *lane* is one channel in one phase.
+// Both activation tensors are laid on one flattened grid of *pixels*, with zeros where the padding
+// is. A *tap* of the window is then a constant shift along that grid. An axis of the window may
+// instead be *folded* into the channels, and a *lane* is one channel at one place of such a fold.
+// The data gradient folds the remainders of its strides into its output in the same way.
 #pragma once
 
 namespace cudnn_shim::kernels {
 
-// A group is eight lanes of a pixel, in 16 bytes of halves. Tensor Cores read them so.
+// Depth, rows and columns. The first is always folded.
+inline constexpr int kAxes = 3;
+// Tensor Cores sum a *piece* of terms at once, and read a *group* of lanes as 16 bytes of halves.
+inline constexpr int kPiece = 16;
 inline constexpr int kGroupLanes = 8;
 inline constexpr int kGroupBytes = 16;
-// Pixels that are loaded past a tile, so that neighbouring taps can share the load.
-inline constexpr int kHalo = 8;
-// Four warps multiply as a team, and own this many rows of a tile.
+// Four warps multiply as a team, and two teams share a tile's rows.
 inline constexpr int kTeamRows = 64;
-inline constexpr int kTeamThreads = 128;
+inline constexpr int kTileRows = 2 * kTeamRows;
+// The teams, and as many warps that feed them.
+inline constexpr int kProductThreads = 512;
 // The filter gradient sums this many pixels in one step.
 inline constexpr int kChunk = 64;
-// The block of each kernel that does not multiply.
 inline constexpr int kPlainThreads = 256;
-inline constexpr int kPixelsOfSurveyThread = 8;
+inline constexpr int kWeightThreads = 512;
+inline constexpr int kLanesOfWeightBlock = 4;
+inline constexpr int kPixelsOfSurveyBlock = 4 * kPlainThreads;
+// Shared memory starts with the barriers of two rings.
+inline constexpr int kMostStages = 8;
+inline constexpr int kBarrierBytes = 2 * 16 * kMostStages;
 
 // Divides numbers below 2^31 by a multiplication.
 struct Divisor {
   int value;
-  unsigned multiplier;
+  int multiplier;
   int shift;
 };
 
-struct View {
-  float* data;
-  long long strides[4];
+// A coordinate is (the pixel's * stride - pad + the place in the fold * fold_step).
+struct Axis {
+  Divisor size;
+  int stride;
+  int pad;
+  Divisor folds;
+  Divisor fold_step;
+  int first_bit;    // of those in Lane::needs
+  int window_step;  // from one place of the fold to the next
+  int element_stride;
+};
+
+struct Lane {
+  int offset;
+  // A bit for its place in each axis' fold. The sign stands for a lane that does not exist.
+  int needs;
+};
+
+// The bits of the largest magnitude, and those of the least that is not zero, negated.
+struct Survey {
+  unsigned peak;
+  unsigned negated_least;
 };
 
 // How x or y lies on the grid.
 struct Side {
-  View view;
+  float* data;
+  int image_stride;
+  int channel_offsets[kPiece];
+  int is_vectorized;  // neighbouring channels can be read four at a time
+  Axis axes[kAxes];
   Divisor channels;
-  Divisor column_phases;
   int lanes;
-  int size[2];
-  int stride[2];
-  int pad[2];
+  int plain_lanes;  // up to here, each piece is sixteen channels in a row, or is missing whole
+  int columns;      // of a strip's, which are its own
+  int weight_stride;
+
+  Lane* table;
+  Survey* surveys;  // for each channel
+  int survey_pixels;
+  Divisor survey_blocks;  // for each group of channels
+};
+
+// Wide images are cut into strips, so that all taps of a tile are near each other.
+struct Grid {
+  Divisor pitches[kAxes];
+  Divisor strips;
+  int strip_width;
+  int pixels;
+};
+
+struct WindowAxis {
+  int size;
+  int origin;
+  int element_stride;
+  Divisor taps;
+  int tap_step;    // in the window
+  int tap_shift;   // on the grid
+  int short_bits;  // an output lane that needs one of these lacks the first tap
 };
 
 enum class Activation : int { kNone, kRelu, kReluKeepingNan };
 
-// result = activation(alpha * convolution + beta * addend + bias). x, w and y stand for their
-// gradients too, as the pass requires.
-struct Problem {
-  Side x;
-  Side y;
-  View w;
-  int images;
-  int window[2];
-  int dilation[2];
-  Divisor grid[2];
-  int pixels;
-  Divisor taps[2];  // of the first phase, which has the most
-  int tap_shift[2];
+// The forward pass and the data gradient. A *slab* is what one block of input lanes gives to all
+// taps of a tile.
+struct Gather {
+  Divisor width;
+  Divisor taps;
+  int blocks;
+  Divisor block_groups;
+  int pieces;
+  int listed_lanes;  // of the input, with those that fill its last block
+  int run;           // so many pieces are summed inside the Tensor Cores
+  int slab_rows;
+  int slab_bytes;
+  int slabs;
+  int stages;
+  int tiles;
+  Divisor lane_tiles;
+  int is_output_plain;  // a tile's lanes are channels in a row, and its sums are the results
+  char* weights;        // [lane tile][block][tap][group][part][lane of tile]
+  float* weight_scales;
+};
+
+// A tile's rows are lanes of the input, and its columns those of the output.
+struct FilterGradient {
+  Divisor row_tiles;
+  Divisor column_tiles;
+  Divisor input_lanes;
+  int chunks;
+  int chunks_in_slice;
+  int slices;
+  int stages;
+  float* sums;  // [slice][output lane][input lane]
+};
+
+// Of the kernel that compares two results.
+struct Comparison {
+  const void* result;
+  const void* reference;
+  unsigned long count;
+  void* squares;
+};
+
+// result = activation(alpha * convolution + beta * addend + bias)
+struct Arguments {
+  Side input;
+  Side output;
+  Grid grid;
+  float* weights;
+  WindowAxis window[kAxes];
 
   float alpha;
   float beta;
-  View addend;
-  const float* bias;  // may be null
+  const float* addend;  // laid out as the result
+  const float* bias;    // may be null
   Activation activation;
-};
+  // As an argument, it keeps each address to one instruction. A known size would take two.
+  int float_bytes = sizeof(float);
+  float doubt;  // a scaled sum below this may suffer from bits that its terms have lost
 
-// The forward pass and the data gradient, which gather pixels for each tap.
-struct Gather {
-  Problem problem;
-  int blocks;  // of input lanes
-  int rows;    // of each plane
-  int origin;  // the row of pixel 0
-  int taps_in_slab;
-  int pixel_tiles;
-  int lane_tiles;
-  // Weights are [lane tile][block][tap][group][part][lane of tile], and inputs [group][part][row].
-  char* weights;
-  char* inputs;
-  // What undoes the scaling. It is negative where some value has lost bits.
-  float* weight_scales;  // [output lane]
-  float* input_scales;   // [block][row]
-  float doubt;           // a scaled result below this may suffer from such a loss
-};
-
-struct LaneSurvey {
-  unsigned peak;  // the bits of the largest magnitude
-  unsigned nonzeros;
-};
-
-struct FilterGradient {
-  Problem problem;
-  int x_groups;
-  int y_groups;
-  int rows;  // of each plane of x
-  int chunks;
-  int slices;  // of the pixels, which are summed apart
-  int lane_tiles;
-  int filter_tiles;
-  int tap_runs;  // along a row of the window
-  // x is [group][part][row], and y [chunk][group][part][pixel of chunk].
-  char* x;
-  char* y;
-  LaneSurvey* surveys;  // of x's lanes, and then of y's
-  float* sums;          // [slice][filter][tap][lane]
+  Gather gather;
+  FilterGradient filter;
 };
 
 }  // namespace cudnn_shim::kernels

@@ -5,7 +5,6 @@
 
 #include "shim/gpu/driver.h"
 #include "shim/gpu/timing.h"
-#include "shim/kernels/compiler.h"
 #include "shim/kernels/kernels.h"
 #include "support/log.h"
 
@@ -22,8 +21,8 @@ using Squares = std::array<double, 2>;
 Squares compare(void* module, const Contest& contest, void* result, void* reference, void* sums) {
   constexpr unsigned kBlocks = 1024;
   const Driver& driver = loaded_driver();
-  size_t count = contest.result_bytes / sizeof(float);
-  std::array<void*, 4> arguments = {&result, &reference, &count, &sums};
+  Comparison comparison{result, reference, contest.result_bytes / sizeof(float), sums};
+  std::array<void*, 1> arguments = {&comparison};
   void* kernel = nullptr;
   Squares squares{};
   check_driver(driver.cuModuleGetFunction(&kernel, module, "compare"));
@@ -37,7 +36,7 @@ Squares compare(void* module, const Contest& contest, void* result, void* refere
 }  // namespace
 
 std::optional<bool> ours_win(const Contest& contest) {
-  void* comparison = module_of({"compare", {}});
+  void* comparison = module_of({Variant::Kind::kComparison});
   const size_t room = aligned_size(contest.result_bytes);
   const size_t bytes = 2 * room + sizeof(Squares);
   const ScratchPool::Loan loan(contest.pool, contest.stream, bytes);
@@ -68,7 +67,7 @@ std::optional<bool> ours_win(const Contest& contest) {
 }
 
 std::string question_about(const Plan& plan, const std::string& work) {
-  return concat("own kernels ", fnv_hash(source_of(plan.variant)), " ", work);
+  return concat("own kernels ", fnv_hash(ptx_of(plan.launches.at(1).variant)), " ", work);
 }
 
 }  // namespace cudnn_shim::kernels

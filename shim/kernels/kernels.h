@@ -10,8 +10,11 @@ namespace cudnn_shim::kernels {
 // Whether the settings want them wherever they can run, without a contest.
 bool are_forced();
 
-// Nothing if the shape, the current GPU or the settings rule them out.
-std::optional<Plan> plan_here(const Shape& shape);
+// Whether the current GPU is of the kind on which their speed and accuracy were measured.
+bool are_proven_here();
+
+// Nothing if the shape, the limit of workspace, the current GPU or the settings rule them out.
+std::optional<Plan> plan_here(const Shape& shape, size_t limit = SIZE_MAX);
 
 // Null if it cannot be compiled, which has then been said. Throws Failure.
 void* module_of(const Variant& variant);
@@ -22,11 +25,11 @@ class Kernels {
   // Nothing if they cannot be compiled. That is a failure if they are forced.
   static std::optional<Kernels> of(const Plan& plan);
 
-  size_t workspace_bytes() const { return plan_.workspace_bytes; }
+  const Plan& plan() const { return plan_; }
   void run(Stream stream, const Data& data, void* workspace) const;
 
  private:
-  Kernels(Plan plan, void* module);
+  explicit Kernels(Plan plan) : plan_(std::move(plan)) {}
 
   Plan plan_;
   std::vector<void*> functions_;

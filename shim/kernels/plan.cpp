@@ -1,94 +1,33 @@
 #include "shim/kernels/plan.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstdint>
+
+#include "shim/kernels/estimate.h"
+#include "shim/kernels/layout.h"
 
 namespace cudnn_shim::kernels {
 namespace {
 
 using std::int64_t;
+using Kind = Variant::Kind;
 
-// The kernels count pixels, terms and thread blocks in 32 bits.
-constexpr int64_t kMostItems = 1 << 29;
-// What a ring's stage takes besides its data.
-constexpr int kBarrierBytes = 128;
+constexpr int kMostParts = 16;
+constexpr int kMostSlabs = 4;
+constexpr int kMostSlabRows = 256;
+// A longer sum in float would lose bits.
+constexpr int kMostChunksInSlice = 2048;
 
-// The least of all GPUs from 8.0 on is 99 KiB.
-int shared_bytes_of(const Target& target) { return (target.is_hopper ? 227 : 99) << 10; }
+int round_up(int64_t number, int unit) { return divide_up(number, unit) * unit; }
 
-int divide_up(int64_t number, int64_t by) { return static_cast<int>((number + by - 1) / by); }
-
-Divisor divisor(int value) {
-  const auto shift = static_cast<int>(std::bit_width(static_cast<unsigned>(value - 1)));
-  return {value, static_cast<unsigned>((((int64_t{1} << shift) - value) << 32) / value + 1), shift};
-}
-
-// Equal pieces of at most `most`, in whole units.
-int piece_size(int total, int most, int unit) {
-  return divide_up(divide_up(total, divide_up(total, most)), unit) * unit;
-}
-
-unsigned threads_for(int teams, int width, const Target& target) {
-  return teams * kTeamThreads + (target.is_hopper && width > 64 ? kTeamThreads : 32);
-}
-
-std::optional<Problem> lay_on_grid(const Shape& shape) {
-  Problem p{};
-  std::array<int, 2> phases{};
-  double pixels = shape.x[0];
-  for (size_t axis = 0; axis < 2; ++axis) {
-    const int stride = shape.strides[axis];
-    const int pad = shape.pads[axis];
-    const int window = shape.w[2 + axis];
-    const int taps = divide_up(window, stride);
-    p.dilation[axis] = window > 1 ? shape.dilations[axis] : 1;
-    if ((stride > 1 && p.dilation[axis] > 1) ||
-        std::max({stride, pad, p.dilation[axis], window}) > 1 << 12 ||
-        shape.x[2 + axis] > kMostItems)
-      return std::nullopt;
-    // The data gradient must also write the phases that no weight reaches.
-    phases[axis] = shape.pass == Pass::kData ? stride : std::min(stride, window);
-    // A tap may run over the end of a line, into the padding at the start of the next.
-    const int reach = shape.y[2 + axis] + (taps - 1) * p.dilation[axis] - pad / stride;
-    p.grid[axis] =
-        divisor(std::max({shape.y[2 + axis], divide_up(shape.x[2 + axis] + pad, stride), reach}));
-    p.window[axis] = window;
-    p.taps[axis] = divisor(taps);
-    p.x.size[axis] = shape.x[2 + axis];
-    p.x.stride[axis] = stride;
-    p.x.pad[axis] = pad;
-    p.y.size[axis] = shape.y[2 + axis];
-    p.y.stride[axis] = 1;
-    pixels *= p.grid[axis].value;
+std::vector<int> widths_for(int lanes, const Target& target) {
+  std::vector<int> widths;
+  for (int width = 32; width <= (target.is_hopper ? 128 : 64) && width - 32 < lanes; width += 32) {
+    // Each width is compiled by itself, and this one seldom gains anything.
+    if (width != 96 || round_up(lanes, 96) < std::min(round_up(lanes, 64), round_up(lanes, 128)))
+      widths.push_back(width);
   }
-  const double lanes = 1.0 * shape.x[1] * phases[0] * phases[1];
-  const double reach = 1.0 * p.taps[0].value * p.dilation[0] * p.grid[1].value;
-  if (std::max({pixels + reach, lanes * p.taps[0].value * p.taps[1].value * shape.w[0],
-                (pixels + reach) * (lanes + shape.w[0]) / kPlainThreads}) > kMostItems)
-    return std::nullopt;
-  p.images = shape.x[0];
-  p.pixels = static_cast<int>(pixels);
-  p.tap_shift[0] = p.dilation[0] * p.grid[1].value;
-  p.tap_shift[1] = p.dilation[1];
-  p.x.channels = divisor(shape.x[1]);
-  p.x.column_phases = divisor(phases[1]);
-  p.x.lanes = static_cast<int>(lanes);
-  p.y.channels = divisor(shape.y[1]);
-  p.y.column_phases = divisor(1);
-  p.y.lanes = shape.y[1];
-  return p;
-}
-
-int tap_count(const Problem& p) { return p.taps[0].value * p.taps[1].value; }
-
-int longest_shift(const Problem& p) {
-  return (p.taps[0].value - 1) * p.tap_shift[0] + (p.taps[1].value - 1) * p.tap_shift[1];
-}
-
-int taps_within_halo(const Problem& p) {
-  return std::min(p.taps[1].value, kHalo / p.tap_shift[1] + 1);
+  return widths;
 }
 
 void lay_out(Plan& plan, const std::array<int64_t, 4>& sizes) {
@@ -98,160 +37,270 @@ void lay_out(Plan& plan, const std::array<int64_t, 4>& sizes) {
   }
 }
 
-Variant variant_of(std::string_view file, const Problem& p, const Target& target,
-                   decltype(Variant::macros) macros) {
-  macros.insert(macros.end(),
-                {{"HOPPER", target.is_hopper}, {"PHASED", p.x.lanes != p.x.channels.value}});
-  return {file, std::move(macros)};
+// A value that has lost bits is off by 2^-36 at most, and its partner is below 2^15.
+float doubt_for(double terms) { return static_cast<float>(8 * std::sqrt(terms)); }
+
+// A short sum in float is so accurate that the Tensor Cores must be emptied more often to match it.
+int run_for(int terms) { return terms < 256 ? 1 : terms < 1024 ? 2 : 4; }
+
+// The remainders of a stride that the window's first tap does not reach.
+void skip_absent_taps(Arguments& arguments) {
+  for (int i = 1; i < kAxes; ++i) {
+    const Axis& axis = arguments.output.axes[i];
+    WindowAxis& window = arguments.window[i];
+    if (arguments.input.axes[i].folds.value > 1) continue;
+    for (int place = window.size - window.origin; place < axis.folds.value; ++place)
+      window.short_bits |= 1 << (axis.first_bit + place);
+  }
 }
 
-void plan_gather(const Problem& p, const Target& target, Plan& plan) {
-  const bool is_backward = plan.pass == Pass::kData;
-  const int inputs = (is_backward ? p.y : p.x).lanes;
-  const int outputs = (is_backward ? p.x : p.y).lanes;
-  const int width = piece_size(outputs, target.is_hopper ? 128 : 64, 32);
-  const int depth = piece_size(inputs, target.is_hopper ? 64 : 32, 16);
-  const int teams = 2;
-  // A narrow tile is soon done, and a second thread block hides the time that writing it takes.
-  const int residents = target.is_hopper && width <= 64 ? 2 : 1;
-  const int tile_rows = teams * kTeamRows;
-  const int row_bytes = 2 * depth / kGroupLanes * kGroupBytes;
+bool plan_gather(Plan& plan, int width, const Target& target) {
+  Arguments& arguments = plan.arguments;
+  const Side& output = arguments.output;
+  const Variant variant{Kind::kGather, width, target.is_hopper};
+  Gather& gather = arguments.gather;
+  gather.width = divisor(width);
+  gather.taps = divisor(arguments.window[1].taps.value * arguments.window[2].taps.value);
+  gather.blocks = divide_up(arguments.input.lanes, variant.depth());
+  gather.pieces = divide_up(arguments.input.lanes, kPiece);
+  gather.listed_lanes = gather.blocks * variant.depth();
+  const int depth = std::min(gather.pieces * kPiece, variant.depth());
+  gather.block_groups = divisor(depth / kGroupLanes);
+  gather.lane_tiles = divisor(divide_up(output.lanes, width));
+  gather.tiles = divide_up(arguments.grid.pixels, kTileRows) * gather.lane_tiles.value;
+  gather.is_output_plain =
+      output.lanes == output.channels.value || output.channels.value % width == 0 ? 1 : 0;
+  if (gather.is_output_plain != 0) skip_absent_taps(arguments);
+  gather.run = run_for(terms_of(plan.shape));
+  arguments.doubt = doubt_for(1.0 * arguments.input.lanes * gather.taps.value);
 
-  Gather g{};
-  g.problem = p;
-  g.blocks = divide_up(inputs, depth);
-  g.origin = is_backward ? longest_shift(p) : 0;
-  g.taps_in_slab = taps_within_halo(p);
-  g.pixel_tiles = divide_up(p.pixels, tile_rows);
-  g.lane_tiles = divide_up(outputs, width);
-  g.rows = divide_up(g.pixel_tiles * tile_rows + longest_shift(p) + kHalo, 8) * 8;
-  g.doubt = 256 * std::sqrt(static_cast<float>(inputs * tap_count(p)));
-  plan.arguments = g;
-  lay_out(plan, {int64_t{g.lane_tiles} * g.blocks * tap_count(p) * width * row_bytes,
-                 int64_t{g.blocks} * g.rows * row_bytes, int64_t{4} * g.lane_tiles * width,
-                 int64_t{4} * g.blocks * g.rows});
+  gather.slab_rows = round_up(kTileRows + longest_shift(arguments), 8);
+  if (gather.slab_rows > kMostSlabRows) return false;
+  gather.slab_bytes = round_up(int64_t{4} * gather.slab_rows * (depth + 1), 128);
+  const int stage_bytes = 4 * depth * width;
+  gather.slabs = gather.stages = 0;
+  int shared_bytes = kBarrierBytes;
+  const auto adds = [&](int& count, int most, int bytes) {
+    if (count == most || shared_bytes + bytes > most_shared_bytes(target.is_hopper)) return false;
+    shared_bytes += bytes;
+    return ++count > 0;
+  };
+  while (adds(gather.slabs, gather.taps.value > 2 ? 2 : kMostSlabs, gather.slab_bytes))
+    adds(gather.stages, kMostStages, stage_bytes);
+  while (adds(gather.stages, kMostStages, stage_bytes)) continue;
 
-  const int room = shared_bytes_of(target) / residents - 1024;
-  const int slab = (tile_rows + kHalo) * row_bytes + kBarrierBytes;
-  const int stage = width * row_bytes + kBarrierBytes;
-  const int slabs = std::min(room / (slab + stage), 4);
-  const int stages = std::min((room - slabs * slab) / stage, 8);
-  plan.variant = variant_of("gather", p, target,
-                            {{"BACKWARD", is_backward},
-                             {"WIDTH", width},
-                             {"DEPTH", depth},
-                             {"TEAMS", teams},
-                             {"RESIDENTS", residents},
-                             {"SLABS", slabs},
-                             {"STAGES", stages}});
-  plan.launches = {
-      {"split", static_cast<unsigned>(outputs + g.blocks * divide_up(g.rows, kPlainThreads))},
-      {"product",
-       static_cast<unsigned>(
-           std::min(g.pixel_tiles * g.lane_tiles, residents * target.multiprocessors)),
-       threads_for(teams, width, target), static_cast<unsigned>(slabs * slab + stages * stage)}};
+  const int columns = gather.lane_tiles.value * width;
+  lay_out(plan,
+          {int64_t{sizeof(Lane)} * gather.listed_lanes, int64_t{sizeof(Lane)} * columns,
+           int64_t{4} * columns,
+           int64_t{stage_bytes} * gather.lane_tiles.value * gather.blocks * gather.taps.value});
+  plan.launches = {{{Kind::kWeights},
+                    "split",
+                    columns / kLanesOfWeightBlock,
+                    kWeightThreads,
+                    kLanesOfWeightBlock * int{sizeof(Survey)}},
+                   {variant, "product", std::min(gather.tiles, target.multiprocessors),
+                    kProductThreads, shared_bytes}};
+  plan.microseconds = plan.rounds() * microseconds_of_gather(arguments, target);
+  return true;
+}
+
+// Returns its number of blocks.
+int plan_survey(Side& side, int images, int most_blocks) {
+  side.survey_pixels = images;
+  for (const Axis& axis : side.axes) side.survey_pixels *= axis.size.value;
+  const int groups = divide_up(side.channels.value, kGroupLanes);
+  side.survey_blocks = divisor(std::min(divide_up(side.survey_pixels, kPixelsOfSurveyBlock),
+                                        divide_up(most_blocks, groups)));
+  return groups * side.survey_blocks.value;
 }
 
 // More slices fill the GPU more evenly, but each has to be written and read again.
-int best_slice_count(int tiles, int chunks, const Target& target) {
-  constexpr int kChunksWorthASlice = 6;
-  int best = 1;
-  int64_t least = INT64_MAX;
-  for (int count = 1; count <= std::min(chunks, 2 * target.multiprocessors); ++count) {
-    const int64_t waves = divide_up(int64_t{tiles} * count, target.multiprocessors);
-    const int64_t time = waves * (divide_up(chunks, count) + kChunksWorthASlice);
-    // A long sum in float loses bits too.
-    if (time >= least || (divide_up(chunks, count) > 2048 && count < target.multiprocessors))
-      continue;
-    least = time;
-    best = count;
+void choose_slices(Arguments& arguments, int width, const Target& target, double most) {
+  FilterGradient& filter = arguments.filter;
+  const int tiles = filter.row_tiles.value * filter.column_tiles.value;
+  const int least = divide_up(filter.chunks, kMostChunksInSlice);
+  const auto time_with = [&](int count) {
+    filter.chunks_in_slice = divide_up(filter.chunks, count);
+    filter.slices = divide_up(filter.chunks, filter.chunks_in_slice);
+    return microseconds_of_filter_gradient(arguments, width, target);
+  };
+  std::pair best(time_with(least), least);
+  for (int waves = 1; waves <= 16; ++waves) {
+    const auto count =
+        static_cast<int>(std::min<double>(waves * target.multiprocessors / tiles, most));
+    if (count > least) best = std::min(best, {time_with(count), count});
   }
-  return best;
+  time_with(best.second);
 }
 
-void plan_filter_gradient(const Problem& p, const Target& target, Plan& plan) {
-  const bool shares = taps_within_halo(p) > 1;
-  const int teams = shares && p.taps[1].value != 4 ? std::min(taps_within_halo(p), 3) : 2;
-  const int width = piece_size(p.y.lanes, target.is_hopper ? 128 : 64, 32);
-  const int tile_lanes = (shares ? 1 : teams) * kTeamRows;
+bool plan_filter_gradient(Plan& plan, int width, const Target& target, std::size_t limit) {
+  Arguments& arguments = plan.arguments;
+  FilterGradient& filter = arguments.filter;
+  filter.row_tiles = divisor(divide_up(arguments.input.lanes, kTileRows));
+  filter.column_tiles = divisor(divide_up(arguments.output.lanes, width));
+  filter.input_lanes = divisor(arguments.input.lanes);
+  filter.chunks = divide_up(arguments.grid.pixels, kChunk);
+  arguments.doubt = doubt_for(arguments.grid.pixels);
 
-  FilterGradient f{};
-  f.problem = p;
-  f.x_groups = divide_up(p.x.lanes, kGroupLanes);
-  f.y_groups = divide_up(p.y.lanes, kGroupLanes);
-  f.chunks = divide_up(p.pixels, kChunk);
-  f.rows = divide_up(f.chunks * kChunk + longest_shift(p) + kHalo, 8) * 8;
-  f.lane_tiles = divide_up(p.x.lanes, tile_lanes);
-  f.filter_tiles = divide_up(p.y.lanes, width);
-  f.tap_runs = divide_up(p.taps[1].value, shares ? teams : 1);
-  const int tiles = f.lane_tiles * f.filter_tiles * f.tap_runs * p.taps[0].value;
-  f.slices = best_slice_count(tiles, f.chunks, target);
-  plan.arguments = f;
-  const int groups = f.x_groups + f.y_groups;
-  const int results = p.x.lanes * p.y.lanes * tap_count(p);
-  plan.cleared_bytes = sizeof(LaneSurvey) * kGroupLanes * groups;
-  lay_out(
-      plan,
-      {static_cast<int64_t>(plan.cleared_bytes), int64_t{2} * kGroupBytes * f.x_groups * f.rows,
-       int64_t{2} * kGroupBytes * f.y_groups * f.chunks * kChunk, int64_t{4} * f.slices * results});
+  const int results = arguments.input.lanes * arguments.output.lanes;
+  const int surveys[] = {round_up(int64_t{sizeof(Survey)} * arguments.input.channels.value, 256),
+                         round_up(int64_t{sizeof(Survey)} * arguments.output.channels.value, 256)};
+  plan.cleared_bytes = surveys[0] + surveys[1];
+  choose_slices(arguments, width, target,
+                (static_cast<double>(limit / 256 * 256) - surveys[0] - surveys[1]) / 4 / results);
+  lay_out(plan, {surveys[0], surveys[1], int64_t{4} * filter.slices * results, 0});
 
-  const int stage = 2 * kGroupBytes / kGroupLanes *
-                        (tile_lanes * (kChunk + (shares ? kHalo : 0)) + width * kChunk) +
-                    kBarrierBytes;
-  const int stages = std::min(shared_bytes_of(target) / stage, 6);
-  plan.variant = variant_of("filter_gradient", p, target,
-                            {{"SHARES", shares},
-                             {"WIDTH", width},
-                             {"TEAMS", teams},
-                             {"RESIDENTS", 1},
-                             {"STAGES", stages}});
-  const auto shares_of_all = static_cast<unsigned>(
-      groups * divide_up(f.rows, int64_t{kPixelsOfSurveyThread} * kPlainThreads));
-  plan.launches = {{"survey", shares_of_all},
-                   {"split", shares_of_all},
-                   {"product", static_cast<unsigned>(tiles * f.slices),
-                    threads_for(teams, width, target), static_cast<unsigned>(stages * stage)},
-                   {"finish", static_cast<unsigned>(divide_up(results, kPlainThreads))}};
+  const int tables =
+      kBarrierBytes + (kTileRows + round_up(width, kTeamRows)) * int{sizeof(Lane) + 4};
+  const int stage_bytes = 4 * kChunk * (kTileRows + width);
+  filter.stages = std::min((most_shared_bytes(target.is_hopper) - tables) / stage_bytes, 4);
+  const int most_blocks = 6 * target.multiprocessors;
+  plan.launches = {{{Kind::kFilterHelpers},
+                    "survey",
+                    plan_survey(arguments.input, plan.shape.x[0], most_blocks) +
+                        plan_survey(arguments.output, plan.shape.x[0], most_blocks)},
+                   {{Kind::kFilterGradient, width, target.is_hopper},
+                    "product",
+                    filter.row_tiles.value * filter.column_tiles.value * filter.slices,
+                    kProductThreads,
+                    tables + filter.stages * stage_bytes},
+                   {{Kind::kFilterHelpers}, "finish", divide_up(results, kPlainThreads)}};
+  plan.microseconds = plan.rounds() * microseconds_of_filter_gradient(arguments, width, target);
+  return true;
+}
+
+// The fewest strips whose slabs fit.
+int strips_for(const Arguments& whole) {
+  const WindowAxis& columns = whole.window[2];
+  const int halo = (columns.taps.value - 1) * columns.tap_shift;
+  const int lines = (longest_shift(whole) - halo) / whole.grid.pitches[2].value;
+  const int widest = lines > 0 ? (kMostSlabRows - kTileRows - halo) / lines - halo : 0;
+  return kTileRows + longest_shift(whole) > kMostSlabRows && widest > 0
+             ? divide_up(whole.grid.strip_width, widest)
+             : 1;
+}
+
+std::vector<Plan> layouts_of(const Plan& bare, const Shape& round) {
+  std::vector<Plan> plans;
+  for (int axes = 0; axes <= (round.pass == Pass::kFilter ? 0 : 2); ++axes) {
+    std::optional<Arguments> laid = lay_on_grid(round, {axes});
+    if (laid && strips_for(*laid) > 1) laid = lay_on_grid(round, {axes, strips_for(*laid)});
+    if (laid && (axes == 0 || laid->window[kAxes - axes].taps.value > 1))
+      plans.emplace_back(bare).arguments = *laid;
+  }
+  if (round.pass == Pass::kFilter && !plans.empty()) {
+    Plan& swapped = plans.emplace_back(Plan(plans[0]));
+    swapped.is_swapped = true;
+    std::swap(swapped.arguments.input, swapped.arguments.output);
+  }
+  return plans;
+}
+
+// One group's part of the channels of y, or for the data gradient of x.
+std::optional<Shape> round_of(Shape shape, int parts) {
+  shape.x[1] /= shape.groups;
+  shape.y[1] /= shape.groups;
+  int& parted = (shape.pass == Pass::kData ? shape.x : shape.y)[1];
+  if (parted % parts != 0) return std::nullopt;
+  parted /= parts;
+  return shape;
+}
+
+void bind(Side& side, const View& view, int64_t first_channel, int weight_stride) {
+  side.data = view.data + first_channel * view.strides[1];
+  side.image_stride = view.strides[0];
+  for (int i = 0; i < std::min(kPiece, side.channels.value); ++i)
+    side.channel_offsets[i] = i * view.strides[1];
+  side.weight_stride = weight_stride;
+  auto bits = reinterpret_cast<std::uintptr_t>(side.data) / 4 | view.strides[0];
+  for (int i = 0; i < kAxes; ++i) {
+    side.axes[i].element_stride = view.strides[2 + i];
+    if (side.axes[i].size.value > 1) bits |= view.strides[2 + i];
+  }
+  side.is_vectorized = view.strides[1] == 1 && bits % 4 == 0 ? 1 : 0;
 }
 
 }  // namespace
 
-std::optional<Plan> Plan::of(const Shape& shape, const Target& target) {
-  for (const auto& dims : {shape.x, shape.w, shape.y}) {
-    if (*std::min_element(dims.begin(), dims.end()) < 1) return std::nullopt;
+int terms_of(const Shape& shape) {
+  double terms = shape.pass == Pass::kFilter    ? shape.y[0]
+                 : shape.pass == Pass::kForward ? shape.w[1]
+                                                : shape.w[0] / shape.groups;
+  for (int i = 0; i < kAxes; ++i) {
+    terms *= shape.pass == Pass::kFilter    ? shape.y[2 + i]
+             : shape.pass == Pass::kForward ? shape.w[2 + i]
+                                            : divide_up(shape.w[2 + i], shape.strides[i]);
   }
-  const std::optional<Problem> problem = lay_on_grid(shape);
-  if (!problem) return std::nullopt;
-  Plan plan{};
-  plan.pass = shape.pass;
-  (shape.pass == Pass::kFilter ? plan_filter_gradient : plan_gather)(*problem, target, plan);
-  return plan;
+  return static_cast<int>(std::min<double>(terms, INT32_MAX));
 }
 
-Plan::Arguments Plan::arguments_for(const Data& data, void* workspace) const {
+std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, std::size_t limit) {
+  std::vector<Plan> plans;
+  for (const Dims& dims : {shape.x, shape.w, shape.y}) {
+    if (std::ranges::min(dims) < 1) return plans;
+  }
+  for (int parts = 1, is_cramped = 1; parts <= kMostParts && is_cramped != 0; parts *= 2) {
+    const std::optional<Shape> round = round_of(shape, parts);
+    if (!round) break;
+    is_cramped = 0;
+    for (const Plan& laid : layouts_of({shape, target, parts}, *round)) {
+      for (const int width : widths_for(laid.arguments.output.lanes, target)) {
+        Plan plan = laid;
+        if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, width, target, limit)
+                                          : plan_gather(plan, width, target)))
+          continue;
+        if (plan.workspace_bytes > limit / 2) is_cramped = 1;
+        if (plan.workspace_bytes <= limit) plans.push_back(std::move(plan));
+      }
+    }
+  }
+  return plans;
+}
+
+std::optional<Plan> Plan::of(const Shape& shape, const Target& target, std::size_t limit) {
+  const std::vector<Plan> plans = all_for(shape, target, limit);
+  if (plans.empty()) return std::nullopt;
+  return *std::ranges::min_element(plans, {}, &Plan::microseconds);
+}
+
+Arguments Plan::arguments_for(const Data& data, int round, void* workspace) const {
   Arguments bound = arguments;
-  Problem& p = std::visit([](auto& each) -> Problem& { return each.problem; }, bound);
-  p.x.view = data.x;
-  p.y.view = data.y;
-  p.w = data.w;
-  p.alpha = data.alpha;
-  p.beta = data.beta;
-  p.addend = data.addend.data != nullptr
-                 ? data.addend
-                 : std::array{data.y, data.x, data.w}[static_cast<size_t>(pass)];
-  p.bias = data.bias;
-  p.activation = data.activation;
-  const auto buffer = [&](size_t i) { return static_cast<char*>(workspace) + offsets[i]; };
-  if (auto* g = std::get_if<Gather>(&bound)) {
-    g->weights = buffer(0);
-    g->inputs = buffer(1);
-    g->weight_scales = reinterpret_cast<float*>(buffer(2));
-    g->input_scales = reinterpret_cast<float*>(buffer(3));
-  } else if (auto* f = std::get_if<FilterGradient>(&bound)) {
-    f->surveys = reinterpret_cast<LaneSurvey*>(buffer(0));
-    f->x = buffer(1);
-    f->y = buffer(2);
-    f->sums = reinterpret_cast<float*>(buffer(3));
+  const bool is_backward = shape.pass == Pass::kData;
+  Side& x = is_backward || is_swapped ? bound.output : bound.input;
+  Side& y = is_backward || is_swapped ? bound.input : bound.output;
+  const int64_t group = round / parts;
+  const int64_t first_x = (is_backward ? round : group) * x.channels.value;
+  const int64_t first_y = (is_backward ? group : round) * y.channels.value;
+  bind(x, data.x, first_x, data.w.strides[1]);
+  bind(y, data.y, first_y, data.w.strides[0]);
+  bound.weights =
+      data.w.data + first_y * data.w.strides[0] + first_x % shape.w[1] * data.w.strides[1];
+  for (int i = 0; i < kAxes; ++i) {
+    if (x.axes[i].size.value > 1) x.axes[i].element_stride *= thinning_of(shape, i);
+    bound.window[i].element_stride = data.w.strides[2 + i];
+  }
+
+  bound.alpha = data.alpha;
+  bound.beta = data.beta;
+  bound.addend = shape.pass == Pass::kFilter ? bound.weights : bound.output.data;
+  if (data.addend != nullptr) bound.addend = data.addend + first_y * data.y.strides[1];
+  bound.bias = data.bias != nullptr ? data.bias + first_y : nullptr;
+  bound.activation = data.activation;
+  if (data.alpha != 1 || data.beta != 0 || data.bias != nullptr) bound.gather.is_output_plain = 0;
+
+  const auto point = [&]<class T>(T*& pointer, size_t i) {
+    pointer = reinterpret_cast<T*>(static_cast<char*>(workspace) + offsets[i]);
+  };
+  if (shape.pass == Pass::kFilter) {
+    point(bound.input.surveys, 0);
+    point(bound.output.surveys, 1);
+    point(bound.filter.sums, 2);
+  } else {
+    point(bound.input.table, 0);
+    point(bound.output.table, 1);
+    point(bound.gather.weight_scales, 2);
+    point(bound.gather.weights, 3);
   }
   return bound;
 }

@@ -1,5 +1,5 @@
-add_executable(benchmark_shim contestants.cpp footprint.cpp host_calls.cpp layer.cpp main.cpp
-  memory.cpp networks.cpp report.cpp sequences.cpp ten_layers.cpp ../harness/files.cpp)
+add_executable(benchmark_shim contestants.cpp footprint.cpp host_calls.cpp layer.cpp layer_sets.cpp main.cpp
+  memory.cpp networks.cpp report.cpp sequences.cpp ../harness/files.cpp)
 target_link_libraries(benchmark_shim PRIVATE capability graph_plans benchmark::benchmark)
 target_precompile_headers(benchmark_shim PRIVATE contestants.h)
 # Beside the test programs, which find the build from their own place.

@@ -13,8 +13,20 @@ size_t count_of(const std::vector<int>& dims) {
   return std::accumulate(dims.begin(), dims.end(), size_t{1}, std::multiplies<>());
 }
 
-size_t index_of(const std::vector<int>& dims, int a, int b, int row, int column) {
-  return ((static_cast<size_t>(a) * dims[1] + b) * dims[2] + row) * dims[3] + column;
+// The first two indices, and then one for each axis.
+using Place = std::array<int, 5>;
+
+size_t index_of(const std::vector<int>& dims, const Place& place) {
+  size_t index = 0;
+  for (size_t i = 0; i < dims.size(); ++i) index = index * dims[i] + place[i];
+  return index;
+}
+
+Place place_of(const std::vector<int>& dims, size_t index) {
+  Place place{};
+  for (size_t i = dims.size(); i-- > 0; index /= dims[i])
+    place[i] = static_cast<int>(index % dims[i]);
+  return place;
 }
 
 template <class List>
@@ -32,8 +44,7 @@ std::vector<AlgoPerf> listed(List list) {
 LayerData::LayerData(const LayerShape& of)
     : shape(of),
       x(count_of(of.x()), 1),
-      w(count_of(of.w()), 2,
-        2 / std::sqrt(static_cast<float>(of.channels * of.window * of.window))),
+      w(count_of(of.w()), 2, 2 / std::sqrt(static_cast<float>(count_of(of.w()) / of.filters))),
       dy(count_of(of.y()), 3),
       y(dy.size()),
       dx(x.size()),
@@ -53,45 +64,37 @@ Operands LayerData::operands(Direction direction, const Floats& workspace) const
           &kZero};
 }
 
-// Every product has an image n, a channel c, a filter k, an output place and a place in the window.
-// The result's index fixes some, and the others are summed over.
+// Every product has an image, a channel, a filter, an output place and a place in the window. The
+// result's index fixes some, and the others are summed over.
 double LayerData::expected(Direction direction, size_t index) const {
   const std::vector<int> xs = shape.x(), ws = shape.w(), ys = shape.y();
-  const std::vector<int>& dims = direction == Direction::kForward        ? ys
-                                 : direction == Direction::kBackwardData ? xs
-                                                                         : ws;
-  const auto column = static_cast<int>(index % dims[3]);
-  const auto row = static_cast<int>(index / dims[3] % dims[2]);
-  const auto b = static_cast<int>(index / dims[3] / dims[2] % dims[1]);
-  const auto a = static_cast<int>(index / dims[3] / dims[2] / dims[1]);
-  const auto input = [&](int n, int c, int p, int q, int r, int s) {
-    const int i = p * shape.stride + r - shape.pad;
-    const int j = q * shape.stride + s - shape.pad;
-    return i < 0 || j < 0 || i >= shape.side || j >= shape.side
-               ? 0.0
-               : x.initial(index_of(xs, n, c, i, j));
-  };
-  const int outer = direction == Direction::kForward        ? shape.channels
-                    : direction == Direction::kBackwardData ? shape.filters
-                                                            : shape.images;
-  const int side = direction == Direction::kBackwardFilter ? ys[2] : shape.window;
+  const bool is_forward = direction == Direction::kForward;
+  const bool is_filter = direction == Direction::kBackwardFilter;
+  const Place own = place_of(is_forward ? ys : is_filter ? ws : xs, index);
+  const std::vector<int> summed =
+      is_filter ? shape.dims(shape.images, 1, shape.output_side())
+                : shape.dims(is_forward ? shape.channels : shape.filters, 1, shape.window);
   double sum = 0;
-  for (int o = 0; o < outer; ++o) {
-    for (int u = 0; u < side; ++u) {
-      for (int v = 0; v < side; ++v) {
-        if (direction == Direction::kForward)
-          sum += input(a, o, row, column, u, v) * w.initial(index_of(ws, b, o, u, v));
-        if (direction == Direction::kBackwardFilter)
-          sum += input(o, b, u, v, row, column) * dy.initial(index_of(ys, o, a, u, v));
-        if (direction != Direction::kBackwardData) continue;
-        const std::div_t p = std::div(row + shape.pad - u, shape.stride);
-        const std::div_t q = std::div(column + shape.pad - v, shape.stride);
-        if (p.rem == 0 && q.rem == 0 && p.quot >= 0 && q.quot >= 0 && p.quot < ys[2] &&
-            q.quot < ys[3])
-          sum += double{w.initial(index_of(ws, o, b, u, v))} *
-                 dy.initial(index_of(ys, a, o, p.quot, q.quot));
-      }
+  for (size_t term = 0, count = count_of(summed); term < count; ++term) {
+    const Place other = place_of(summed, term);
+    const int image = is_filter ? other[0] : own[0];
+    const int channel = is_forward ? other[0] : own[1];
+    const int filter = is_forward ? own[1] : is_filter ? own[0] : other[0];
+    Place in_x{image, channel}, in_w{filter, channel}, in_y{image, filter};
+    bool exists = true;
+    for (size_t i = 2; i < xs.size(); ++i) {
+      in_w[i] = is_filter ? own[i] : other[i];
+      in_y[i] = is_forward  ? own[i]
+                : is_filter ? other[i]
+                            : (own[i] + shape.pad - in_w[i]) / shape.stride;
+      in_x[i] = in_y[i] * shape.stride + in_w[i] - shape.pad;
+      exists = exists && in_x[i] >= 0 && in_x[i] < xs[i] && in_y[i] >= 0 && in_y[i] < ys[i] &&
+               (is_forward || is_filter || in_x[i] == own[i]);
     }
+    if (!exists) continue;
+    sum +=
+        double{is_filter ? dy.initial(index_of(ys, in_y)) : w.initial(index_of(ws, in_w))} *
+        (is_forward || is_filter ? x.initial(index_of(xs, in_x)) : dy.initial(index_of(ys, in_y)));
   }
   return sum;
 }
@@ -110,9 +113,12 @@ double LayerData::error(Direction direction, double factor) const {
 Layer::Layer(const Contestant& of, const LayerShape& shape)
     : library(of), x(of.tensor(shape.x())), y(of.tensor(shape.y())) {
   must(of.CreateFilterDescriptor(&w));
-  must(of.SetFilterNdDescriptor(w, DataType::kFloat, TensorFormat::kNchw, 4, shape.w().data()));
+  must(of.SetFilterNdDescriptor(w, DataType::kFloat, TensorFormat::kNchw, 2 + shape.axes,
+                                shape.w().data()));
   must(of.CreateConvolutionDescriptor(&conv));
-  must(of.SetConvolution2dDescriptor(conv, shape.pad, shape.pad, shape.stride, shape.stride, 1, 1,
+  const auto each_axis = [](int value) { return std::array{value, value, value}; };
+  must(of.SetConvolutionNdDescriptor(conv, shape.axes, each_axis(shape.pad).data(),
+                                     each_axis(shape.stride).data(), each_axis(1).data(),
                                      ConvolutionMode::kCrossCorrelation, DataType::kFloat));
   if (of.is_port()) must(of.SetConvolutionMathType(conv, MathType::kFma));
 }

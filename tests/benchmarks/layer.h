@@ -1,4 +1,5 @@
-// One FP32 NCHW convolution layer: its data, and the calls that a library makes on it.
+// One FP32 convolution layer, of squares or of cubes: its data, and the calls that a library makes
+// on it.
 #pragma once
 
 #include "shim/cudnn/hub/convolution.h"
@@ -11,11 +12,19 @@ inline constexpr Direction kDirections[] = {Direction::kForward, Direction::kBac
 
 struct LayerShape {
   int images, channels, side, filters, window, stride, pad;
+  int axes = 2;
 
   int output_side() const { return (side + 2 * pad - window) / stride + 1; }
-  std::vector<int> x() const { return {images, channels, side, side}; }
-  std::vector<int> w() const { return {filters, channels, window, window}; }
-  std::vector<int> y() const { return {images, filters, output_side(), output_side()}; }
+  std::vector<int> x() const { return dims(images, channels, side); }
+  std::vector<int> w() const { return dims(filters, channels, window); }
+  std::vector<int> y() const { return dims(images, filters, output_side()); }
+
+  std::vector<int> dims(int first, int second, int rest) const {
+    std::vector<int> all(2 + axes, rest);
+    all[0] = first;
+    all[1] = second;
+    return all;
+  }
 };
 
 // Each pass reads two of x, w and dy, and writes a buffer of its own.

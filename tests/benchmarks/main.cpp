@@ -1,5 +1,5 @@
 // Measures an old program through the shim against the same program ported to cuDNN 9.
-// Usage: benchmark_shim [calls] [layers] [networks] [sequences] [footprint] [PLOT.svg]
+// Usage: benchmark_shim [calls] [layers] [unet] [networks] [sequences] [footprint] [PLOT.svg]
 #include <iostream>
 #include <set>
 
@@ -10,7 +10,8 @@ namespace cudnn_shim::bench {
 namespace {
 
 int run(const std::vector<std::string>& arguments) {
-  const std::set<std::string> all = {"calls", "layers", "networks", "sequences", "footprint"};
+  const std::set<std::string> all = {"calls",    "layers",    "unet",
+                                     "networks", "sequences", "footprint"};
   std::set<std::string> sections;
   std::string plot;
   for (const std::string& argument : arguments) {
@@ -18,7 +19,7 @@ int run(const std::vector<std::string>& arguments) {
       plot = argument;
     } else if (!all.contains(*sections.insert(argument).first)) {
       throw std::runtime_error(argument +
-                               " is not a section; give calls, layers, networks, sequences, "
+                               " is not a section; give calls, layers, unet, networks, sequences, "
                                "footprint, or a .svg file for the plot");
     }
   }
@@ -37,6 +38,7 @@ int run(const std::vector<std::string>& arguments) {
                                            machine.gpus.front().name,
                                        bars));
   }
+  if (sections.contains("unet")) measure_unet(contestants, report);
   if (sections.contains("networks")) measure_networks(contestants, report);
   if (sections.contains("sequences")) measure_lstm_and_products(contestants, report);
   if (sections.contains("footprint")) measure_footprint(contestants, report);

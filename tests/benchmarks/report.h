@@ -29,6 +29,7 @@ std::string bar_chart(const std::string& title, const Bars& bars);
 
 void measure_host_calls(Contestants& contestants, Report& report);
 Bars measure_ten_layers(Contestants& contestants, Report& report);
+void measure_unet(Contestants& contestants, Report& report);
 void measure_networks(Contestants& contestants, Report& report);
 void measure_lstm_and_products(Contestants& contestants, Report& report);
 void measure_footprint(Contestants& contestants, Report& report);

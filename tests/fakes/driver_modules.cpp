@@ -1,6 +1,7 @@
 // The fake driver's modules. It reads the names in plain PTX, compiles nothing and runs nothing.
 //   FAKE_CUDA_COMPILE    what loading a module returns (default 0)
 //   FAKE_CUDA_SECONDS    how long it takes (default 0)
+//   FAKE_CUDA_HOPPER     if set, it takes text that is marked for a Hopper
 #include "tests/fakes/driver_modules.h"
 
 #include <cstdlib>
@@ -112,6 +113,7 @@ bool is_dead(const char* image) {
 // PTX that is marked for one GPU stands for any GPU but this one. Without the mark, what needs it
 // does not compile, as the tests show of the real ptxas.
 int refusal_of_text(std::string_view text) {
+  if (std::getenv("FAKE_CUDA_HOPPER") != nullptr) return 0;
   if (text.find(".target sm_90a") != std::string_view::npos) return driver_result::kNoCodeForGpu;
   return text.find("wgmma.") != std::string_view::npos ? driver_result::kInvalidPtx : 0;
 }

@@ -1,5 +1,5 @@
 add_library(ptx_emulator STATIC emulator/computations.cpp emulator/emulator.cpp emulator/memory.cpp
-  emulator/numbers.cpp emulator/parser.cpp emulator/thread.cpp)
+  emulator/numbers.cpp emulator/parser.cpp emulator/pipelines.cpp emulator/thread.cpp)
 # It runs millions of instructions, some in other rounding modes.
 target_compile_options(ptx_emulator PRIVATE -O1 -frounding-math)
 target_link_libraries(ptx_emulator PUBLIC support)

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <memory>
 
-#include "shim/cudnn/hub/hub.h"
+#include "shim/cudnn/hub/own_algorithm.h"
 
 namespace cudnn_shim::cudnn {
 namespace {
@@ -102,6 +102,7 @@ Status backend::restore_algorithm(Handle handle, void* space, size_t bytes,
   require(saved.magic == kExpected.magic && saved.format == kExpected.format,
           Status::kNotSupported);
   descriptor->choice.algo = saved.algo;
+  OwnAlgorithm::note_number_in_use();
   return Status::kSuccess;
 }
 

@@ -25,6 +25,14 @@ struct ConvolutionKey {
 };
 static_assert(std::has_unique_object_representations_v<ConvolutionKey>);
 
+struct ConvolutionHash {
+  size_t operator()(const ConvolutionKey& key) const {
+    return std::hash<std::string_view>()(key.bytes());
+  }
+};
+
+class Runner;
+
 // The members are those of hub/convolution.h. Everything here throws Failure.
 class KnownConvolution {
  public:
@@ -42,6 +50,12 @@ class KnownConvolution {
   struct Memory;
 
  private:
+  friend class OwnAlgorithm;
+
+  const ConvolutionKey& key() const;
+  int count_of_algorithms_sized(ConvolutionAlgo except) const;
+  Runner& runner() const;
+
   Convolution convolution_;
   std::shared_ptr<Memory> memory_;
 };

@@ -35,8 +35,7 @@ bool host_knows(Direction direction, ConvolutionAlgo algo) {
   return algo <= last_known_algorithm(direction);
 }
 
-// One entry for each algorithm, describing what the host will get if it asks for that one. The
-// math type is the host's own, because hosts copy it into their descriptor.
+// One entry for each algorithm, describing what the host will get if it asks for that one.
 std::vector<AlgoPerf> in_hosts_terms(const HostConvolution& convolution,
                                      const std::vector<AlgoPerf>& results, size_t limit) {
   std::vector<AlgoPerf> kept;
@@ -57,11 +56,27 @@ std::vector<AlgoPerf> in_hosts_terms(const HostConvolution& convolution,
     }
     if (succeeded(result)) result.status = convolution.workspace_size(result.algo, result.memory);
     if (succeeded(result) && result.memory > limit) result.status = Status::kAllocFailed;
-    result.math_type = convolution.asked_math();
     kept.push_back(result);
   }
   std::stable_partition(kept.begin(), kept.end(), succeeded);
   return kept;
+}
+
+// Hosts copy the math type into their descriptor. From generation 8 it tells results apart.
+std::vector<AlgoPerf> with_asked_math(const HostConvolution& convolution,
+                                      std::vector<AlgoPerf> results) {
+  for (AlgoPerf& result : results) {
+    if (kHostGeneration < 8) result.math_type = convolution.asked_math();
+  }
+  return results;
+}
+
+std::vector<AlgoPerf> timed(const HostConvolution& convolution, const Operands* operands,
+                            size_t limit) {
+  std::vector<AlgoPerf> results =
+      in_hosts_terms(convolution, hub::time_algorithms(convolution.get(), operands), limit);
+  convolution.own_algorithm().add_by_timing(results, operands);
+  return with_asked_math(convolution, results);
 }
 
 }  // namespace
@@ -79,8 +94,15 @@ Status choose_algorithm(const HostConvolution& convolution, Preference preferenc
     if (fits) *algo = candidate;
     return fits;
   };
-  for (const AlgoPerf& result : convolution.ranked_algorithms()) {
-    if (succeeded(result) && takes(result.algo)) return Status::kSuccess;
+  const OwnAlgorithm own = convolution.own_algorithm();
+  std::vector<AlgoPerf> ranking = convolution.ranked_algorithms();
+  const bool has_own = own.add_by_heuristics(ranking, limit);
+  for (const AlgoPerf& result : ranking) {
+    const bool is_own_number = result.algo == convolution.own_number();
+    if (!succeeded(result) || !((is_own_number && has_own) || takes(result.algo))) continue;
+    if (is_own_number) own.promise(limit);
+    *algo = result.algo;
+    return Status::kSuccess;
   }
   // It needed no workspace in any old library, and the hub finds a way to run it.
   return takes(0) ? Status::kSuccess : Status::kNotSupported;
@@ -106,20 +128,21 @@ void ResultArray::fill(const std::vector<AlgoPerf>& results) const {
 }
 
 Status list_by_heuristics(const HostConvolution& convolution, const ResultArray& results) {
-  results.fill(in_hosts_terms(convolution, convolution.ranked_algorithms(), kNoLimit));
+  std::vector<AlgoPerf> ranking =
+      in_hosts_terms(convolution, convolution.ranked_algorithms(), kNoLimit);
+  convolution.own_algorithm().add_by_heuristics(ranking, kNoLimit);
+  results.fill(with_asked_math(convolution, ranking));
   return Status::kSuccess;
 }
 
 Status list_by_timing(const HostConvolution& convolution, const ResultArray& results) {
-  results.fill(
-      in_hosts_terms(convolution, hub::time_algorithms(convolution.get(), nullptr), kNoLimit));
+  results.fill(timed(convolution, nullptr, kNoLimit));
   return Status::kSuccess;
 }
 
 Status list_by_timing(const HostConvolution& convolution, const Operands& operands,
                       const ResultArray& results) {
-  results.fill(in_hosts_terms(convolution, hub::time_algorithms(convolution.get(), &operands),
-                              operands.workspace_bytes));
+  results.fill(timed(convolution, &operands, operands.workspace_bytes));
   return Status::kSuccess;
 }
 

@@ -8,7 +8,7 @@ Status upgrade::forward_workspace(Handle handle, TensorDescriptor x_desc, Filter
                                   ConvolutionDescriptor conv, TensorDescriptor y_desc,
                                   ConvolutionAlgo algo, size_t* bytes) {
   return HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc)
-      .workspace_size(algo, required(bytes));
+      .size_of_workspace(algo, required(bytes));
 }
 
 Status upgrade::backward_data_workspace(Handle handle, FilterDescriptor w_desc,
@@ -16,7 +16,7 @@ Status upgrade::backward_data_workspace(Handle handle, FilterDescriptor w_desc,
                                         TensorDescriptor dx_desc, ConvolutionAlgo algo,
                                         size_t* bytes) {
   return HostConvolution::data(handle, w_desc, dy_desc, conv, dx_desc)
-      .workspace_size(algo, required(bytes));
+      .size_of_workspace(algo, required(bytes));
 }
 
 Status upgrade::backward_filter_workspace(Handle handle, TensorDescriptor x_desc,
@@ -24,7 +24,7 @@ Status upgrade::backward_filter_workspace(Handle handle, TensorDescriptor x_desc
                                           FilterDescriptor dw_desc, ConvolutionAlgo algo,
                                           size_t* bytes) {
   return HostConvolution::filter(handle, x_desc, dy_desc, conv, dw_desc)
-      .workspace_size(algo, required(bytes));
+      .size_of_workspace(algo, required(bytes));
 }
 
 Status upgrade::convolve_forward(Handle handle, const void* alpha, TensorDescriptor x_desc,
@@ -33,7 +33,7 @@ Status upgrade::convolve_forward(Handle handle, const void* alpha, TensorDescrip
                                  size_t workspace_bytes, const void* beta, TensorDescriptor y_desc,
                                  void* y) {
   return HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc)
-      .convolve(algo, {x, w, y, workspace, workspace_bytes, alpha, beta});
+      .run(algo, {x, w, y, workspace, workspace_bytes, alpha, beta});
 }
 
 Status upgrade::convolve_with_bias(Handle handle, const void* alpha, TensorDescriptor x_desc,
@@ -46,7 +46,7 @@ Status upgrade::convolve_with_bias(Handle handle, const void* alpha, TensorDescr
                                    void* y) {
   const Epilogue epilogue{z_desc, z, bias_desc, bias, activation};
   return HostConvolution::forward(handle, x_desc, w_desc, conv, y_desc)
-      .convolve(algo, {x, w, y, workspace, workspace_bytes, alpha, z_factor, &epilogue});
+      .run(algo, {x, w, y, workspace, workspace_bytes, alpha, z_factor, &epilogue});
 }
 
 Status upgrade::convolve_backward_data(Handle handle, const void* alpha, FilterDescriptor w_desc,
@@ -55,7 +55,7 @@ Status upgrade::convolve_backward_data(Handle handle, const void* alpha, FilterD
                                        void* workspace, size_t workspace_bytes, const void* beta,
                                        TensorDescriptor dx_desc, void* dx) {
   return HostConvolution::data(handle, w_desc, dy_desc, conv, dx_desc)
-      .convolve(algo, {w, dy, dx, workspace, workspace_bytes, alpha, beta});
+      .run(algo, {w, dy, dx, workspace, workspace_bytes, alpha, beta});
 }
 
 Status upgrade::convolve_backward_filter(Handle handle, const void* alpha, TensorDescriptor x_desc,
@@ -64,7 +64,7 @@ Status upgrade::convolve_backward_filter(Handle handle, const void* alpha, Tenso
                                          void* workspace, size_t workspace_bytes, const void* beta,
                                          FilterDescriptor dw_desc, void* dw) {
   return HostConvolution::filter(handle, x_desc, dy_desc, conv, dw_desc)
-      .convolve(algo, {x, dy, dw, workspace, workspace_bytes, alpha, beta});
+      .run(algo, {x, dy, dw, workspace, workspace_bytes, alpha, beta});
 }
 
 // The backward calls of generations 2 and 3 are what later became algorithm 0.

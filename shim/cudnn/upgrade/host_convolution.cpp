@@ -60,4 +60,20 @@ HostConvolution::HostConvolution(const Convolution& asked, const Reading& readin
       asked_math_(reading.asked_math),
       used_math_(reading.key.settings.math) {}
 
+// The host's header has each, TensorFlow tries each, and none is the quickest where ours are
+// offered.
+ConvolutionAlgo HostConvolution::own_number() const {
+  if (get().direction == Direction::kForward) return forward_algo::kGemm;
+  if (get().direction == Direction::kBackwardFilter) return filter_algo::kAlgo3;
+  return kHostGeneration >= 5 ? data_algo::kWinograd : data_algo::kFft;
+}
+
+Status HostConvolution::size_of_workspace(ConvolutionAlgo algo, size_t& bytes) const {
+  return algo == own_number() ? own_algorithm().workspace_size(bytes) : workspace_size(algo, bytes);
+}
+
+Status HostConvolution::run(ConvolutionAlgo algo, const Operands& operands) const {
+  return algo == own_number() ? own_algorithm().convolve(operands) : convolve(algo, operands);
+}
+
 }  // namespace cudnn_shim::cudnn

@@ -1,7 +1,7 @@
 // A convolution as the host meant it.
 #pragma once
 
-#include "shim/cudnn/hub/known_convolution.h"
+#include "shim/cudnn/hub/own_algorithm.h"
 
 namespace cudnn_shim::cudnn {
 
@@ -24,6 +24,12 @@ class HostConvolution : public KnownConvolution {
                                 ConvolutionDescriptor settings, FilterDescriptor dw) {
     return HostConvolution({Direction::kBackwardFilter, handle, x, dw, settings, dy});
   }
+
+  // These take the host's numbers, of which one may stand for our own kernels.
+  Status size_of_workspace(ConvolutionAlgo algo, size_t& bytes) const;
+  Status run(ConvolutionAlgo algo, const Operands& operands) const;
+  ConvolutionAlgo own_number() const;
+  OwnAlgorithm own_algorithm() const { return {*this, own_number()}; }
 
   MathType asked_math() const { return asked_math_; }
   MathType used_math() const { return used_math_; }

@@ -58,6 +58,7 @@ Bits reduced(const Statement& statement, Bits a, Bits b) {
 Answer answer_for(const Lanes& lanes, unsigned lane) {
   const Statement& statement = *lanes.at(lane)->awaited();
   if (statement.name == "shfl") return shuffled(lanes, lane);
+  if (statement.name == "elect") return {lanes.begin()->first, lane == lanes.begin()->first};
   const int width = statement.name == "vote" ? 1 : statement.formats[0].bits;
   const auto offer = [width](const Thread* thread) {
     return low_bits(thread->get(thread->awaited()->operands[1]), width);
@@ -108,11 +109,32 @@ void move_matrices(const Lanes& lanes) {
   }
 }
 
+// m16n8k16: four lanes hold a row of the first factor, and four a column of the second.
+void multiply_halves(const Lanes& lanes) {
+  const std::vector<Operand>& operands = lanes.begin()->second->awaited()->operands;
+  for (const auto& [lane, thread] : lanes) {
+    for (unsigned i = 0; i < 4; ++i) {
+      std::array<Bits, 16> row{};
+      std::array<Bits, 16> column{};
+      for (unsigned k = 0; k < row.size(); ++k) {
+        const auto half = [&](unsigned line, const Operand& pair) {
+          return lanes.at(4 * line + k % 8 / 2)->get(pair) >> k % 2 * 16;
+        };
+        row[k] = half(lane / 4, operands[1].parts[k / 8 * 2 + i / 2]);
+        column[k] = half(lane % 4 * 2 + i % 2, operands[2].parts[k / 8]);
+      }
+      thread->set(operands[0].parts[i], tensor_core_sum(row, column, thread->get(operands[3].parts[i])));
+    }
+  }
+}
+
 void complete(const Lanes& lanes) {
   const std::string& name = lanes.begin()->second->awaited()->name;
   std::map<unsigned, Answer> answers;
   if (name == "ldmatrix" || name == "stmatrix") {
     move_matrices(lanes);
+  } else if (name == "mma") {
+    multiply_halves(lanes);
   } else if (name != "bar") {
     for (const auto& [lane, thread] : lanes) answers[lane] = answer_for(lanes, lane);
   }

@@ -38,6 +38,8 @@ struct Launch {
   std::vector<std::string> parameters{};
   // Reading a register that was never written is then a fault.
   bool is_strict = false;
+  // Products of halves are then worked out, and cut off as Tensor Cores do it.
+  bool multiplies = false;
 };
 
 struct Code;

@@ -127,6 +127,12 @@ void Thread::convert_address(const Statement& statement) {
 // A copy arrives as late as it may, so that a lost wait shows.
 void Thread::copy_asynchronously(const Statement& statement) {
   const std::vector<Operand>& operands = statement.operands;
+  if (statement.has("bulk")) return copy_in_bulk(statement);
+  if (statement.has("mbarrier")) {
+    copies_.emplace_back();
+    finish_copies(0);
+    return arrive_at(operands[0]);
+  }
   if (statement.has("commit_group") || statement.has("wait_all")) copies_.emplace_back();
   if (statement.has("wait_group") || statement.has("wait_all"))
     finish_copies(operands.empty() ? 0 : get(operands[0]));

@@ -34,7 +34,11 @@ std::vector<std::string> tokens_of(std::string_view text) {
       end = text.find('\n', at);
     } else if (std::isspace(text[at]) == 0) {
       if (text[at] == '"') end = text.find('"', end) + 1;
-      while (is_in_word(text[at]) && end < text.size() && is_in_word(text[end])) ++end;
+      while (is_in_word(text[at]) && end < text.size()) {
+        const std::size_t more = text.substr(end).starts_with("::") ? 2 : is_in_word(text[end]);
+        if (more == 0) break;
+        end += more;
+      }
       tokens.emplace_back(text.substr(at, end - at));
     }
   }

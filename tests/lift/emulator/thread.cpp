@@ -57,7 +57,8 @@ void Thread::set(const Operand& operand, Bits value) {
 
 std::size_t Thread::run(std::size_t most_statements) {
   std::size_t count = 0;
-  for (; count < most_statements && !has_exited() && awaited_ == nullptr; ++count) {
+  is_spinning_ = false;
+  for (; count < most_statements && !has_exited() && awaited_ == nullptr && !is_spinning_; ++count) {
     Frame& frame = frames_.back();
     const Statement& statement = frame.routine->statements.at(frame.next++);
     try {
@@ -92,6 +93,8 @@ void Thread::execute(const Statement& statement) {
       {"suld", &Thread::access_image},
       {"sust", &Thread::access_image},
       {"mma", &Thread::multiply_matrices},
+      {"mbarrier", &Thread::use_barrier},
+      {"wgmma", &Thread::multiply_as_team},
       {"call", &Thread::call},
       {"add", &Thread::add_with_carry},
       {"addc", &Thread::add_with_carry},
@@ -116,7 +119,7 @@ void Thread::execute(const Statement& statement) {
   } else if (name == "trap") {
     throw Fault("a trap");
   } else if (name != "fence" && name != "membar" && name != "nanosleep" && name != "prefetch" &&
-             name != "griddepcontrol" && name != "branchtargets") {
+             name != "griddepcontrol" && name != "branchtargets" && name != "setmaxnreg") {
     awaited_ = &statement;
   }
 }
@@ -216,6 +219,10 @@ void Thread::call_driver(const std::string& name, const Operand& results,
 
 // Each result is a hash of the lane's factors, plus its own part of the addend.
 void Thread::multiply_matrices(const Statement& statement) {
+  if (block_.launch.multiplies) {
+    awaited_ = &statement;
+    return;
+  }
   Bits hash = 0;
   for (const std::string& modifier : statement.modifiers) hash = mixed(hash, fnv_hash(modifier));
   for (const Format format : statement.formats) hash = mixed(hash, format.kind * format.bits);

@@ -15,6 +15,13 @@ struct BlockState {
   std::vector<std::string>& log;
   unsigned index;
   std::string shared;
+
+  struct Barrier {
+    Bits count;
+    Bits pending;
+    Bits round = 0;
+  };
+  std::map<Bits, Barrier> barriers{};
 };
 
 class Thread {
@@ -58,6 +65,11 @@ class Thread {
   void finish_copies(std::size_t groups_left);
   void access_image(const Statement& statement);
   void multiply_matrices(const Statement& statement);
+  void use_barrier(const Statement& statement);
+  void arrive_at(const Operand& barrier);
+  void copy_in_bulk(const Statement& statement);
+  void multiply_as_team(const Statement& statement);
+  void finish_product(const Statement& statement, Bits a, Bits b);
   void call(const Statement& statement);
   void call_driver(const std::string& name, const Operand& results, const Operand& arguments);
   void leave();
@@ -68,9 +80,15 @@ class Thread {
   std::string local_;
   const Statement* awaited_ = nullptr;
   bool carry_ = false;
+  bool is_spinning_ = false;
+  // Products that have been started, with their two descriptors, by group. The last is still open.
+  std::vector<std::vector<std::tuple<const Statement*, Bits, Bits>>> products_{1};
   // The bytes of asynchronous copies, and where they go, by group. The last group is still open.
   std::vector<std::vector<std::pair<Bits, std::string>>> copies_{1};
 };
+
+// Sixteen products of halves, added to a float.
+Bits tensor_core_sum(const std::array<Bits, 16>& a, const std::array<Bits, 16>& b, Bits addend);
 
 inline Bits mixed(Bits hash, Bits value) {
   hash = (hash ^ value) * 0x9E3779B97F4A7C15;

@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "capability/search/discovery.h"
-#include "shim/core/process/rebinding.h"
 #include "support/record_store.h"
 #include "support/settings_file.h"
 #include "support/text.h"
@@ -233,51 +232,6 @@ TEST_F(Strangers, CannotSupplyARuntimeToRun) {
   give(project_, 0775, 0, kLab);
   EXPECT_NE(run_through_shim(search, {program}).status, 0);
   EXPECT_EQ(run_through_shim(search, {program}, {{"CUDNN_SHIM_TRUST", project_}}).status, 0);
-}
-
-// The shim's own kernels need this function, which the fake driver lacks.
-void* find_with_context_numbers(void* library, const char* name) {
-  return std::string_view(name) == "cuCtxGetId" ? reinterpret_cast<void*>(+[] { return 0; })
-                                                : dlsym(library, name);
-}
-
-void convolve_over_fake_driver() {
-  rebind_imports(dlopen(shim_library(7).c_str(), RTLD_NOW), [](std::string_view name) {
-    return name == "dlsym" ? reinterpret_cast<void*>(&find_with_context_numbers) : nullptr;
-  });
-  Host host(7);
-  const Tensor x = host.random_tensor({1, 1, 1, 1}), y = host.random_tensor({1, 1, 1, 1});
-  host.ConvolutionForward(host.handle, host.factor(1), x.desc, x.data, host.filter(x.layout.dims),
-                          x.data, host.convolution({{0, 0}, {1, 1}, {1, 1}}), 0, nullptr, 0,
-                          host.factor(0), y.desc, y.data);
-}
-
-TEST_F(Strangers, CannotSupplyNvrtcOrACachedKernel) {
-  const Path nvrtc = make_library(project_ / "deep/libnvrtc.so.12", R"(
-      int nvrtcCreateProgram() { return 0; }
-      int nvrtcDestroyProgram() { return 0; }
-      int nvrtcCompileProgram() { write(2, "<compiled>", 10); return 0; }
-      int nvrtcGetCUBINSize(void* program, long* size) { *size = 64; return 0; }
-      int nvrtcGetCUBIN() { return 0; })");
-  const Path builtins = make_library(project_ / "deep/libnvrtc-builtins.so.12.4", "");
-  const Path cache = scratch_.make("cache");
-  const auto compiles = [&] {
-    const Variables variables = {{"CUDNN_SHIM_KERNELS", "forced"},
-                                 {"CUDNN_SHIM_SEARCH", nvrtc.parent_path()},
-                                 {"FAKE_CUDA_VERSION", "12040"},
-                                 {"XDG_CACHE_HOME", cache}};
-    return occurrences(over_fake(9, variables, convolve_over_fake_driver), "<compiled>") > 0;
-  };
-  for (const Path& open : {project_, nvrtc, builtins}) {
-    give(open, 0775, 0, kLab);
-    EXPECT_FALSE(compiles()) << open;
-    give(open, 0755);
-  }
-  fs::remove_all(cache / "cudnn-shim");
-  EXPECT_TRUE(compiles());
-  EXPECT_FALSE(compiles());
-  give(cache, 0775, 0, kLab);
-  EXPECT_TRUE(compiles());
 }
 
 TEST_F(Strangers, CannotWriteSettingsNorVouchForThemselves) {

@@ -12,12 +12,6 @@ namespace {
 constexpr size_t kMostKnown = 2048;
 constexpr ConvolutionAlgo kMostAlgorithms = 8;
 
-struct KeyHash {
-  size_t operator()(const ConvolutionKey& key) const {
-    return std::hash<std::string_view>()(key.bytes());
-  }
-};
-
 // A workspace answer in one word, so that reading it takes no lock.
 constexpr size_t kNotAsked = 0;
 constexpr size_t kRefused = 1;
@@ -54,7 +48,7 @@ ConvolutionKey ConvolutionKey::of(const Convolution& convolution) {
 KnownConvolution::KnownConvolution(const Convolution& convolution, const ConvolutionKey& key,
                                    bool has_other_settings)
     : convolution_(convolution) {
-  struct Cache : BoundedCache<ConvolutionKey, Memory, KeyHash> {
+  struct Cache : BoundedCache<ConvolutionKey, Memory, ConvolutionHash> {
     Cache() : BoundedCache(kMostKnown) {}
   };
   // Answers and plans belong to their backend, whichever generation asked.
@@ -62,6 +56,17 @@ KnownConvolution::KnownConvolution(const Convolution& convolution, const Convolu
   memory_ = cache.get(&loaded_backend())[key];
   if (has_other_settings)
     convolution_.settings = memory_->settings.get([&key] { return key.settings.describe(); }).get();
+}
+
+const ConvolutionKey& KnownConvolution::key() const { return memory_->key; }
+
+Runner& KnownConvolution::runner() const { return memory_->runner; }
+
+int KnownConvolution::count_of_algorithms_sized(ConvolutionAlgo except) const {
+  int count = 0;
+  for (ConvolutionAlgo algo = 0; const std::atomic<size_t>& answer : memory_->workspaces)
+    count += algo++ != except && answer != kNotAsked ? 1 : 0;
+  return count;
 }
 
 Status KnownConvolution::workspace_size(ConvolutionAlgo algo, size_t& bytes) const {

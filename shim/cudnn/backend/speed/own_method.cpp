@@ -1,57 +1,67 @@
 #include "shim/cudnn/backend/speed/own_method.h"
 
+#include <algorithm>
+
 namespace cudnn_shim::cudnn {
 namespace {
 
 // Each is a launch of its own.
 constexpr int kMostGroups = 8;
 
-std::array<int, 4> first_four(const Dimensions& dims) {
-  return {dims[0], dims[1], dims[2], dims[3]};
+// A flat image gets a depth.
+kernels::Dims with_depth(const Dimensions& values, int rank, int of_depth) {
+  if (rank == 5) return {values[0], values[1], values[2], values[3], values[4]};
+  return {values[0], values[1], of_depth, values[2], values[3]};
+}
+
+std::array<int, kernels::kAxes> of_axes(const Dimensions& values, int rank, int of_depth) {
+  if (rank == 3) return {values[0], values[1], values[2]};
+  return {of_depth, values[0], values[1]};
+}
+
+bool is_countable(const TensorShape& shape) {
+  double last = 0;
+  for (int axis = 0; axis < shape.rank; ++axis)
+    last += (shape.dims[axis] - 1.0) * shape.strides[axis];
+  return last < INT32_MAX && std::ranges::min(shape.strides) >= 0;
 }
 
 kernels::View view_of(const void* data, const TensorShape& shape) {
-  const Dimensions& strides = shape.strides;
-  return {static_cast<float*>(const_cast<void*>(data)),
-          {strides[0], strides[1], strides[2], strides[3]}};
+  return {static_cast<float*>(const_cast<void*>(data)), with_depth(shape.strides, shape.rank, 0)};
 }
 
 kernels::View view_of(const void* data, const FilterShape& shape, ConvolutionMode mode) {
-  const auto [filters, channels, rows, columns] = first_four(shape.dims);
-  const long long area = static_cast<long long>(rows) * columns;
-  const long long step = shape.format == TensorFormat::kNhwc ? channels : 1;
-  kernels::View view{
-      static_cast<float*>(const_cast<void*>(data)),
-      {area * channels, shape.format == TensorFormat::kNhwc ? 1 : area, columns * step, step}};
-  if (mode == ConvolutionMode::kCrossCorrelation) return view;
+  const auto [filters, channels, depth, rows, columns] = with_depth(shape.dims, shape.rank, 1);
+  const int volume = depth * rows * columns;
+  const bool is_channels_last = shape.format == TensorFormat::kNhwc;
+  const int step = is_channels_last ? channels : 1;
   // A true convolution reads the window backwards.
-  view.data += (area - 1) * step;
-  view.strides[2] *= -1;
-  view.strides[3] *= -1;
-  return view;
+  const int signed_step = mode == ConvolutionMode::kCrossCorrelation ? step : -step;
+  return {
+      static_cast<float*>(const_cast<void*>(data)) + (signed_step < 0 ? (volume - 1) * step : 0),
+      {volume * channels, is_channels_last ? 1 : volume, rows * columns * signed_step,
+       columns * signed_step, signed_step}};
 }
 
 }  // namespace
 
-std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key) {
+std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, size_t limit) {
   const auto& [direction, device, x, y, w, settings] = key;
   constexpr DataType kFloat = DataType::kFloat;
+  const int rank = x.rank;
   if (x.type != kFloat || y.type != kFloat || w.type != kFloat || settings.compute_type != kFloat ||
-      x.rank != 4 || y.rank != 4 || w.rank != 4 || settings.rank != 2 ||
+      (rank != 4 && rank != 5) || y.rank != rank || w.rank != rank || settings.rank != rank - 2 ||
       !is_at_most(w.format, TensorFormat::kNhwc) || settings.groups > kMostGroups ||
       int64_t{w.dims[1]} * settings.groups != x.dims[1] || w.dims[0] != y.dims[1] ||
-      w.dims[0] % settings.groups != 0 || x.dims[0] != y.dims[0])
+      w.dims[0] % settings.groups != 0 || x.dims[0] != y.dims[0] || !is_countable(x) ||
+      !is_countable(y))
     return std::nullopt;
-  kernels::Shape shape{static_cast<kernels::Pass>(direction),
-                       first_four(x.dims),
-                       first_four(w.dims),
-                       first_four(y.dims),
-                       {settings.pads[0], settings.pads[1]},
-                       {settings.strides[0], settings.strides[1]},
-                       {settings.dilations[0], settings.dilations[1]}};
-  shape.x[1] = w.dims[1];
-  shape.y[1] = shape.w[0] = w.dims[0] / settings.groups;
-  return kernels::plan_here(shape);
+  return kernels::plan_here(
+      {static_cast<kernels::Pass>(direction), with_depth(x.dims, rank, 1),
+       with_depth(w.dims, rank, 1), with_depth(y.dims, rank, 1),
+       of_axes(settings.pads, settings.rank, 0), of_axes(settings.strides, settings.rank, 1),
+       of_axes(settings.dilations, settings.rank, 1), settings.groups},
+      limit);
 }
 
 std::optional<kernels::Activation> activation_of(const Epilogue& epilogue,
@@ -84,20 +94,11 @@ void run_own(const kernels::Kernels& kernels, const ConvolutionKey& key, Stream 
   kernels::Data data{view_of(x, key.x), view_of(w, key.w, key.settings.mode), view_of(y, key.y),
                      *static_cast<const float*>(alpha), *static_cast<const float*>(beta)};
   if (epilogue != nullptr) {
-    data.addend = view_of(epilogue->z, key.y);
+    data.addend = static_cast<const float*>(epilogue->z);
     data.bias = static_cast<const float*>(epilogue->bias);
     data.activation = activation_of(*epilogue, key).value_or(kernels::Activation::kNone);
   }
-  const int filters = key.w.dims[0] / key.settings.groups;
-  for (int group = 0; group < key.settings.groups; ++group) {
-    kernels.run(stream, data, workspace);
-    data.x.data += key.w.dims[1] * data.x.strides[1];
-    data.w.data += filters * data.w.strides[0];
-    data.y.data += filters * data.y.strides[1];
-    if (epilogue == nullptr) continue;
-    data.addend.data += filters * data.addend.strides[1];
-    data.bias += filters;
-  }
+  kernels.run(stream, data, workspace);
 }
 
 }  // namespace cudnn_shim::cudnn

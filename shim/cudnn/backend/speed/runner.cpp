@@ -6,6 +6,7 @@
 #include "shim/core/front/host.h"
 #include "shim/cudnn/backend/algorithm_traits.h"
 #include "shim/cudnn/backend/native_convolution.h"
+#include "shim/cudnn/backend/speed/own_choice.h"
 #include "shim/cudnn/backend/speed/tuning.h"
 #include "shim/cudnn/backend/substitutions.h"
 #include "shim/gpu/driver.h"
@@ -14,6 +15,7 @@ namespace cudnn_shim::cudnn {
 namespace {
 
 constexpr ConvolutionAlgo kTuned = -1;
+constexpr ConvolutionAlgo kTrusted = -2;
 constexpr size_t kMostChoices = 8;
 // Engines ask no more than this of tensors, and assume the second of a workspace.
 constexpr std::uintptr_t kTensorAlignment = 16;
@@ -76,6 +78,16 @@ Runner::Choice Runner::remember(Choice choice) {
   }
   if (choices_.size() == kMostChoices) choices_.erase(choices_.begin());
   return choices_.emplace_back(std::move(choice));
+}
+
+std::shared_ptr<const kernels::Kernels> Runner::trusted_kernels(size_t limit) {
+  const Demands demands{0, Blend::kAnyFactors, 1, limit, current_context_id(), settings().kernels};
+  std::optional<Choice> choice = recall(demands, kTrusted);
+  if (!choice) {
+    const std::optional<kernels::Plan> plan = trusted_plan_for(key_, limit);
+    choice = remember({demands, kTrusted, plan ? Method::of_own(*plan) : std::nullopt});
+  }
+  return choice->method ? choice->method->own : nullptr;
 }
 
 // A refused algorithm would cost a search for its substitute at every call.

@@ -17,10 +17,13 @@ class Runner {
   std::optional<Status> run(const Convolution& convolution, ConvolutionAlgo algo, size_t promised,
                             Blend blend, const Operands& operands);
 
+  // Null unless they are trusted with this convolution, within that much workspace.
+  std::shared_ptr<const kernels::Kernels> trusted_kernels(size_t limit);
+
  private:
   struct Choice {
     Demands demands;
-    ConvolutionAlgo algo;  // kTuned for a method that was timed
+    ConvolutionAlgo algo;  // or kTuned, or kTrusted
     std::optional<Method> method;
     size_t lacking_bytes = 0;  // as in Tuning
     unsigned uses = 0;

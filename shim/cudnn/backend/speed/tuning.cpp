@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "shim/cudnn/backend/algorithm_traits.h"
+#include "shim/cudnn/backend/speed/own_choice.h"
 #include "shim/gpu/timing.h"
 #include "shim/kernels/contest.h"
 #include "support/log.h"
@@ -13,8 +14,6 @@ namespace cudnn_shim::cudnn {
 namespace {
 
 constexpr size_t kMostPlansOfEachHeuristic = 24;
-// Below this, the launches of our kernels alone outlast the backend's whole call.
-constexpr double kLeastMultiplicationsOfOwn = 1e8;
 
 std::string question_for(ConvolutionKey key, const Demands& demands) {
   key.device = 0;
@@ -43,17 +42,18 @@ class Tuner {
         question_(question_for(key, demands)) {}
 
   Tuning best() const {
-    const auto plan = is_large_ || kernels::are_forced() ? own_plan_for(key_) : std::nullopt;
-    if (!plan || plan->workspace_bytes + 2 * result_bytes_ >= pool_.bound())
-      return best_of_backend();
-    const std::string question = kernels::question_about(*plan, question_);
-    const std::vector<int> stored =
-        kernels::are_forced() ? std::vector{1} : timings_.read(question);
+    const auto plan =
+        is_large_ || kernels::are_forced() ? own_plan_for(key_, pool_.bound()) : std::nullopt;
+    if (!plan) return best_of_backend();
+    const bool is_certain = kernels::are_forced() || has_no_rival();
+    const std::string question = is_certain ? "" : kernels::question_about(*plan, question_);
+    const std::vector<int> stored = is_certain ? std::vector{1} : timings_.read(question);
     if (stored == std::vector{0}) return best_of_backend();
     const std::optional<Method> own = Method::of_own(*plan);
     if (own && stored == std::vector{1}) return {own};
     Tuning outcome = best_of_backend();
-    if (!own || !outcome.winner) return outcome;
+    if (!own || !outcome.winner || own->workspace_bytes + 2 * result_bytes_ >= pool_.bound())
+      return outcome;
 
     const size_t lacking =
         2 * result_bytes_ + std::max(own->workspace_bytes, outcome.winner->workspace_bytes);
@@ -68,6 +68,12 @@ class Tuner {
   }
 
  private:
+  // Timing the backend's methods takes most of a first run. FFTs gain only on large, dense windows.
+  bool has_no_rival() const {
+    const auto plan = trusted_plan_for(key_, pool_.bound());
+    return plan && (plan->shape.w[4] <= 3 || plan->shape.strides[2] > 1);
+  }
+
   std::optional<Status> run(const Method& method, void* result) const {
     Operands trial = operands_;
     trial.result = result;

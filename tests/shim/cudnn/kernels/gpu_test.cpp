@@ -10,7 +10,7 @@
 namespace cudnn_shim::test::own_kernels {
 namespace {
 
-constexpr double kMostError = 5e-6;
+constexpr double kMostError = 1e-6;
 const Window kSame{{1, 1}, {1, 1}, {1, 1}};
 
 class GpuKernels : public GpuTest, public testing::WithParamInterface<const char*> {
@@ -18,17 +18,14 @@ class GpuKernels : public GpuTest, public testing::WithParamInterface<const char
   // The count shows that the backend did not do the work instead.
   static void expect_calls(int count, const std::function<void(Host&)>& body,
                            const char* event = "ran as the shim's own kernels: ") {
-    // Compiled code is kept between the tests, as it is between a user's runs.
-    const std::string log = on_gpu({{"CUDNN_SHIM_KERNELS", GetParam()},
-                                    {"CUDNN_SHIM_LOG", "info"},
-                                    {"XDG_CACHE_HOME", build_folder() / "tests/cache"}},
-                                   [&] {
-                                     {
-                                       Host host(7);
-                                       body(host);
-                                     }
-                                     std::exit(0);
-                                   });
+    const std::string log =
+        on_gpu({{"CUDNN_SHIM_KERNELS", GetParam()}, {"CUDNN_SHIM_LOG", "info"}}, [&] {
+          {
+            Host host(7);
+            body(host);
+          }
+          std::exit(0);
+        });
     int counted = 0;
     for (size_t at = 0; (at = log.find(event, at)) != std::string::npos;)
       counted += std::stoi(log.substr(at += std::strlen(event)));
@@ -60,11 +57,14 @@ TEST_P(GpuKernels, AreRightForRandomShapesLayoutsAndFactors) {
       ConvolutionSpec spec{{pick(1, 3), channels * groups},
                            {filters * groups, channels},
                            {{}, {}, {}, groups, pick(0, 1) == 1}};
-      for (int axis = 0; axis < 2; ++axis) {
-        const int size = pick(1, i % 2 == 0 ? 11 : 3);
+      const int axes = i % 3 == 0 ? 3 : 2;
+      for (int axis = 0; axis < axes; ++axis) {
+        const int size = pick(1, axes == 3 ? 2 + i % 2 : i % 2 == 0 ? 11 : 3);
         const int stride = pick(0, 2) == 0 ? pick(2, 4) : 1;
         const int dilation = stride == 1 && pick(0, 3) == 0 ? pick(2, 5) : 1;
-        spec.x.push_back(size * dilation + pick(0, 12));
+        spec.x.push_back(size * dilation + pick(0, axes == 3                 ? 3
+                                                   : axis == 1 && i % 8 == 2 ? 150
+                                                                             : 12));
         spec.w.push_back(size);
         spec.window.pads.push_back(pick(0, size));
         spec.window.strides.push_back(stride);
@@ -251,9 +251,11 @@ TEST_F(GpuContest, IsHeldOnceAndNotOnZerosAndSurvivesADamagedCache) {
                       {"XDG_CACHE_HOME", cache.path()}});
     const std::string log = in_child(variables, [scale] {
       Host host(7);
+      // Only timing tells whether they are quicker in this layout.
       const ConvolutionCase c(host, {.x = {4, 128, 14, 14},
                                      .w = {128, 128, 3, 3},
                                      .window = kSame,
+                                     .x_order = Order::kChannelsLast,
                                      .alter = [scale](int operand, Array& array) {
                                        for (double& value : array.values)
                                          value *= operand == 0 ? scale : 1;

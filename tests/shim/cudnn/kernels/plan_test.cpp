@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "shim/kernels/compiler.h"
+#include "support/text.h"
 #include "tests/harness/devices.h"
 
 namespace cudnn_shim::test::kernel_plans {
@@ -17,11 +17,11 @@ Shape layer(Pass pass, int images, int channels, int side, int filters, int wind
   const int pad = window / 2;
   const int output = (side + 2 * pad - window) / stride + 1;
   return {pass,
-          {images, channels, side, side},
-          {filters, channels, window, window},
-          {images, filters, output, output},
-          {pad, pad},
-          {stride, stride}};
+          {images, channels, 1, side, side},
+          {filters, channels, 1, window, window},
+          {images, filters, 1, output, output},
+          {0, pad, pad},
+          {1, stride, stride}};
 }
 
 TEST(KernelPlans, StayWithinWhatEveryGpuOffers) {
@@ -34,9 +34,9 @@ TEST(KernelPlans, StayWithinWhatEveryGpuOffers) {
                                {is_hopper, up_to(132)});
     ASSERT_TRUE(plan) << i;
     for (const kernels::Launch& launch : plan.value_or(Plan()).launches) {
-      EXPECT_GT(launch.blocks, 0U);
-      EXPECT_LE(launch.threads, 512U);
-      EXPECT_LE(launch.shared_bytes, (is_hopper ? 227U : 99U) << 10U);
+      EXPECT_GT(launch.blocks, 0);
+      EXPECT_LE(launch.threads, 512);
+      EXPECT_LE(launch.shared_bytes, (is_hopper ? 227 : 99) << 10);
     }
   }
 }
@@ -46,45 +46,40 @@ TEST(KernelPlans, AreRefusedWhereAnIndexWouldOverflowOrTheGridCannotServe) {
   EXPECT_FALSE(Plan::of(layer(Pass::kForward, 1 << 12, 1, 1 << 10, 1, 3, 1), target));
   EXPECT_FALSE(Plan::of(layer(Pass::kFilter, 1, 1 << 15, 3, 1 << 15, 3, 1), target));
   EXPECT_FALSE(Plan::of(layer(Pass::kData, 0, 8, 8, 8, 3, 1), target));
-  Shape strided = layer(Pass::kForward, 1, 8, 8, 8, 3, 2);
+  Shape strided = layer(Pass::kData, 1, 8, 8, 8, 3, 2);
   EXPECT_TRUE(Plan::of(strided, target));
-  strided.dilations = {2, 2};
+  strided.dilations = {1, 2, 2};
   EXPECT_FALSE(Plan::of(strided, target));
 }
 
-// A folder of real libraries, its NVRTC, and the GPU.
-using Build = std::tuple<const char*, const char*, Version>;
-
-class KernelSources : public RealLibraryTest, public testing::WithParamInterface<Build> {};
-INSTANTIATE_TEST_SUITE_P(For, KernelSources,
-                         testing::Values(Build("cuda11", "libnvrtc.so.11.2", {8, 6}),
-                                         Build("9.10.2", "libnvrtc.so.12", {9, 0}),
-                                         Build("9.19.0", "libnvrtc.so.13", {12, 0})),
-                         [](const auto& each) { return std::to_string(each.index); });
-
-TEST_P(KernelSources, Compile) {
-  const auto [toolkit, soname, capability] = GetParam();
-  const bool is_hopper = capability == Version{9, 0};
-  // NVRTC opens this one by its name alone.
-  for (const auto& entry : std::filesystem::directory_iterator(real_cudnn_folder(toolkit))) {
-    if (entry.path().filename().string().starts_with("libnvrtc-builtins.so"))
-      dlopen(entry.path().c_str(), RTLD_NOW);
+TEST(KernelPlans, KeepToALimitInParts) {
+  for (const Pass pass : {Pass::kForward, Pass::kData, Pass::kFilter}) {
+    const Shape shape = layer(pass, 32, 512, 28, 512, 3, 1);
+    const Plan plan = Plan::of(shape, {true, 132}, 8 << 20).value_or(Plan());
+    EXPECT_GT(plan.parts, 1);
+    EXPECT_LE(plan.workspace_bytes, 8U << 20U);
+    EXPECT_FALSE(Plan::of(shape, {true, 132}, 100'000));
   }
-  void* nvrtc = dlopen((real_cudnn_folder(toolkit) / soname).c_str(), RTLD_NOW);
-  ASSERT_NE(nvrtc, nullptr) << dlerror();
-  const auto compile = [&, architecture = kernels::architecture_of(capability, is_hopper)](
-                           const std::string& source) {
-    return kernels::compile(nvrtc, source, architecture);
-  };
-  for (const Pass pass : {Pass::kForward, Pass::kFilter}) {
-    const Plan plan = Plan::of(layer(pass, 8, 16, 14, 32, 3, 1), {is_hopper, 100}).value_or(Plan());
-    const std::string code = compile(source_of(plan.variant));
-    EXPECT_THAT(code, testing::StartsWith("\177ELF"));
-    for (const kernels::Launch& launch : plan.launches)
-      EXPECT_THAT(code, HasSubstr(std::string(".text.") + launch.kernel));
+}
+
+class KernelCode : public RealLibraryTest, public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(For, KernelCode, testing::Values("sm_86", "sm_90a", "sm_120"),
+                         [](const auto& each) { return each.param; });
+
+// The assembler only warns where it gives up on overlapping the products.
+TEST_P(KernelCode, AssemblesWithoutAWord) {
+  using enum kernels::Variant::Kind;
+  const bool is_hopper = GetParam() == std::string("sm_90a");
+  const ScratchFolder scratch;
+  for (const auto kind : {kWeights, kGather, kFilterHelpers, kFilterGradient, kComparison}) {
+    write_file(scratch.path() / "code.ptx",
+               kernels::ptx_of({kind, is_hopper ? 128 : 64, is_hopper}));
+    const Outcome outcome =
+        run_program({build_folder() / "real-cudnn/assembler/nvidia/cuda_nvcc/bin/ptxas", "-arch",
+                     GetParam(), "-o", scratch.path() / "code.cubin", scratch.path() / "code.ptx"});
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_EQ(outcome.out + outcome.err, "");
   }
-  EXPECT_THAT([&] { compile("nonsense"); },
-              testing::ThrowsMessage<std::runtime_error>(HasSubstr("error")));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// GPU time of the three passes of ten layers from well-known networks.
+// GPU time of the three passes of each layer in a set.
 #include <algorithm>
 #include <numeric>
 
@@ -10,13 +10,22 @@
 namespace cudnn_shim::bench {
 namespace {
 
+// From well-known networks.
 constexpr LayerShape kLayers[] = {{128, 3, 227, 96, 11, 4, 0},  {128, 96, 27, 256, 5, 1, 2},
                                   {128, 256, 13, 384, 3, 1, 1}, {32, 64, 224, 64, 3, 1, 1},
                                   {32, 256, 56, 256, 3, 1, 1},  {32, 512, 28, 512, 3, 1, 1},
                                   {64, 1024, 14, 256, 1, 1, 0}, {64, 256, 14, 256, 3, 1, 1},
                                   {64, 256, 28, 256, 3, 2, 1},  {128, 20, 12, 50, 5, 1, 0}};
+// The 3D U-Net of Çiçek and others (2016) on two cubes of 64 voxels, with padding. Each of its
+// three upsamplings is the data gradient of a layer with a stride.
+constexpr LayerShape kUnetLayers[] = {
+    {2, 3, 64, 32, 3, 1, 1, 3},    {2, 32, 64, 64, 3, 1, 1, 3},   {2, 64, 32, 64, 3, 1, 1, 3},
+    {2, 64, 32, 128, 3, 1, 1, 3},  {2, 128, 16, 128, 3, 1, 1, 3}, {2, 128, 16, 256, 3, 1, 1, 3},
+    {2, 256, 8, 256, 3, 1, 1, 3},  {2, 256, 8, 512, 3, 1, 1, 3},  {2, 512, 16, 512, 2, 2, 0, 3},
+    {2, 768, 16, 256, 3, 1, 1, 3}, {2, 256, 16, 256, 3, 1, 1, 3}, {2, 256, 32, 256, 2, 2, 0, 3},
+    {2, 384, 32, 128, 3, 1, 1, 3}, {2, 128, 32, 128, 3, 1, 1, 3}, {2, 128, 64, 128, 2, 2, 0, 3},
+    {2, 192, 64, 64, 3, 1, 1, 3},  {2, 64, 64, 64, 3, 1, 1, 3},   {2, 64, 64, 3, 1, 1, 0, 3}};
 constexpr size_t kLargestWorkspace = size_t{6} << 30U;
-constexpr double kOwnKernelsError = 5e-6;
 
 struct Outcome {
   double milliseconds = 0;
@@ -26,7 +35,8 @@ struct Outcome {
 struct Entrant {
   std::string name;
   std::function<Outcome(const LayerData&, Direction)> measure;
-  // In each pass, that of the direct port counts instead where it is larger.
+  size_t baseline = 0;  // its place among the entrants
+  // In each pass, that of the first entrant counts instead where it is larger.
   double allowed_error = kFloatError;
   std::vector<double> layers{};
   double error = 0;
@@ -134,38 +144,15 @@ Outcome by_tuned_plan(const Contestant& port, const LayerData& data, Direction d
   return best_of(outcomes);
 }
 
-}  // namespace
+auto tuned_with_find(const Contestant& port, const Floats& workspace) {
+  return [&](const LayerData& data, Direction direction) {
+    return by_find(port, data, direction, workspace);
+  };
+}
 
-Bars measure_ten_layers(Contestants& contestants, Report& report) {
-  const Contestant& port = contestants.port();
-  const Floats workspace(kLargestWorkspace / sizeof(float));
-  // Each default run follows the port that it is compared with.
-  std::vector<Entrant> entrants = {
-      {"Direct port", as_asked(port, kAnyWorkspace), kRoundedError},
-      {"Shim", as_asked(contestants.shim(), kAnyWorkspace)},
-      {"Direct port, 8 MiB", as_asked(port, kCaffeWorkspace), kRoundedError},
-      {"Shim, 8 MiB", as_asked(contestants.shim(), kCaffeWorkspace)},
-      {"Direct port, factors", with_factors(port), kRoundedError},
-      {"cuDNN 9, Find",
-       [&](const LayerData& data, Direction direction) {
-         return by_find(port, data, direction, workspace);
-       }},
-      {"cuDNN 9, tuned graph plan",
-       [&](const LayerData& data, Direction direction) {
-         return by_tuned_plan(port, data, direction, workspace);
-       }},
-      {"Shim, FAST, no own kernels",
-       as_asked(contestants.shim("fast = 1\nkernels = 'off'"), kAnyWorkspace)},
-      {"Shim, FAST", as_asked(contestants.shim("fast = 1"), kAnyWorkspace)},
-      {"Shim, FAST, factors", with_factors(contestants.shim("fast = 1"))},
-      {"Shim, FAST, 8 MiB", as_asked(contestants.shim("fast = 1"), kCaffeWorkspace)},
-      {"Shim, own kernels only", as_asked(contestants.shim("kernels = 'forced'"), 0),
-       kOwnKernelsError},
-      {"Shim, tf32", as_asked(contestants.shim("math = 'tf32'"), kAnyWorkspace), kRoundedError},
-      {"Shim, FAST, tf32", as_asked(contestants.shim("fast = 1\nmath = 'tf32'"), kAnyWorkspace),
-       kRoundedError}};
-  const double free_before = free_mebibytes();
-  for (const LayerShape& shape : kLayers) {
+Bars compare(const std::string& title, std::span<const LayerShape> layers,
+             std::vector<Entrant> entrants, Report& report) {
+  for (const LayerShape& shape : layers) {
     const LayerData data(shape);
     for (Entrant& entrant : entrants) entrant.layers.push_back(0);
     for (const Direction direction : kDirections) {
@@ -181,27 +168,65 @@ Bars measure_ten_layers(Contestants& contestants, Report& report) {
     }
   }
 
-  report.table("Ten layers, in milliseconds",
-               {"", "Total", "Port's time / this", "Worst layer / port's", "Error", "Each layer"});
+  report.table(title + ", in milliseconds", {"", "Total", "Baseline's time / this",
+                                             "Worst layer / baseline's", "Error", "Each layer"});
   Bars bars;
   for (const Entrant& entrant : entrants) {
-    const Entrant& baseline = entrants[entrant.name.ends_with("MiB")       ? 2
-                                       : entrant.name.ends_with("factors") ? 4
-                                                                           : 0];
+    const Entrant& baseline = entrants[entrant.baseline];
     double worst = 0;
-    std::vector<std::string> layers(entrant.layers.size());
-    for (size_t i = 0; i < layers.size(); ++i) {
+    std::vector<std::string> times(entrant.layers.size());
+    for (size_t i = 0; i < times.size(); ++i) {
       worst = std::max(worst, entrant.layers[i] / baseline.layers[i]);
-      layers[i] = number(entrant.layers[i]);
+      times[i] = number(entrant.layers[i]);
     }
     report.row({entrant.name, number(entrant.total()), number(baseline.total() / entrant.total()),
                 number(worst), report.checked(entrant.error, entrant.is_wrong ? 0 : entrant.error),
-                join(layers, " ")});
+                join(times, " ")});
     bars.emplace_back(entrant.name, entrant.total());
   }
+  return bars;
+}
+
+}  // namespace
+
+Bars measure_ten_layers(Contestants& contestants, Report& report) {
+  const Contestant& port = contestants.port();
+  const Contestant& fast = contestants.shim("fast = 1");
+  const Floats workspace(kLargestWorkspace / sizeof(float));
+  const double free_before = free_mebibytes();
+  // A shim keeps to the least limit that it has been told, so that one comes last.
+  Bars bars = compare(
+      "Ten layers", kLayers,
+      {{"Direct port", as_asked(port, kAnyWorkspace), 0, kRoundedError},
+       {"cuDNN 9, Find", tuned_with_find(port, workspace)},
+       {"cuDNN 9, tuned graph plan",
+        [&](const LayerData& data, Direction direction) {
+          return by_tuned_plan(port, data, direction, workspace);
+        }},
+       {"Shim, no own kernels", as_asked(contestants.shim("kernels = 'off'"), kAnyWorkspace)},
+       {"Shim", as_asked(contestants.shim(), kAnyWorkspace)},
+       {"Shim, FAST", as_asked(fast, kAnyWorkspace)},
+       {"Direct port, factors", with_factors(port), 6, kRoundedError},
+       {"Shim, factors", with_factors(contestants.shim()), 6},
+       {"Direct port, 8 MiB", as_asked(port, kCaffeWorkspace), 8, kRoundedError},
+       {"Shim, 8 MiB", as_asked(contestants.shim(), kCaffeWorkspace), 8},
+       {"Shim, FAST, 8 MiB", as_asked(fast, kCaffeWorkspace), 8},
+       {"Shim, tf32", as_asked(contestants.shim("math = 'tf32'"), kAnyWorkspace), 0, kRoundedError},
+       {"Shim, FAST, tf32", as_asked(contestants.shim("fast = 1\nmath = 'tf32'"), kAnyWorkspace), 0,
+        kRoundedError}},
+      report);
   report.table("GPU memory that the process kept, for scratch memory and kernels", {"MiB"});
   report.row({number(free_before - free_mebibytes())});
   return bars;
+}
+
+void measure_unet(Contestants& contestants, Report& report) {
+  const Floats workspace(kLargestWorkspace / sizeof(float));
+  compare("The convolutions of a 3D U-Net", kUnetLayers,
+          {{"cuDNN 9, Find", tuned_with_find(contestants.port(), workspace), 0, kRoundedError},
+           {"Shim", as_asked(contestants.shim(), kAnyWorkspace)},
+           {"Shim, FAST", as_asked(contestants.shim("fast = 1"), kAnyWorkspace)}},
+          report);
 }
 
 }  // namespace cudnn_shim::bench

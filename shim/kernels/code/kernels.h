@@ -1,0 +1,18 @@
+// The body of each kernel.
+#pragma once
+
+#include "shim/kernels/code/grid.h"
+#include "shim/kernels/code/tensor_cores.h"
+
+namespace cudnn_shim::kernels::ptx {
+
+// The forward pass or the data gradient, in this order.
+void write_weight_splitting();
+void write_gather(const Variant& variant);
+
+// The filter gradient, in this order.
+void write_survey();
+void write_filter_gradient(const Variant& variant);
+void write_filter_finish();
+
+}  // namespace cudnn_shim::kernels::ptx

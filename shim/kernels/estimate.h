@@ -1,0 +1,11 @@
+// How long one round of a plan takes on a Hopper. The numbers in it were fitted to measurements.
+#pragma once
+
+#include "shim/kernels/plan.h"
+
+namespace cudnn_shim::kernels {
+
+double microseconds_of_gather(const Arguments& arguments, const Target& target);
+double microseconds_of_filter_gradient(const Arguments& arguments, int width, const Target& target);
+
+}  // namespace cudnn_shim::kernels

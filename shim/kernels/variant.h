@@ -1,0 +1,26 @@
+// One compiled form of a product. Everything else about a convolution is an argument.
+#pragma once
+
+#include <string>
+
+namespace cudnn_shim::kernels {
+
+struct Variant {
+  enum class Kind { kWeights, kGather, kFilterHelpers, kFilterGradient, kComparison };
+
+  // The most lanes of a block, which the smaller shared memory of other GPUs bounds.
+  int depth() const { return is_hopper ? 64 : 32; }
+  bool operator==(const Variant&) const = default;
+
+  Kind kind;
+  int width = 0;  // the columns of a tile
+  // Bulk copies and wgmma. Without them, all is as capability 8.0 has it.
+  bool is_hopper = false;
+};
+
+// The least of all GPUs from 8.0 on is 99 KiB.
+inline int most_shared_bytes(bool is_hopper) { return (is_hopper ? 227 : 99) << 10; }
+
+std::string ptx_of(const Variant& variant);
+
+}  // namespace cudnn_shim::kernels

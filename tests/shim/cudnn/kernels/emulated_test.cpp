@@ -1,0 +1,168 @@
+// Our kernels in the emulator of PTX, which also finds any access outside a buffer. GpuKernels holds
+// the same code to a real GPU.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <cstring>
+#include <random>
+#include <span>
+
+#include "reference/windows.h"
+#include "shim/kernels/plan.h"
+#include "tests/lift/emulator/emulator.h"
+
+namespace cudnn_shim::test::emulated_kernels {
+namespace {
+
+using kernels::Pass;
+using kernels::Plan;
+using kernels::Shape;
+using reference::Array;
+
+reference::Dims wide(std::span<const int> numbers) { return {numbers.begin(), numbers.end()}; }
+
+Shape completed(Shape shape) {
+  shape.w[1] = shape.x[1] / shape.groups;
+  const reference::Dims y = reference::output_dims(
+      wide(shape.x), wide(shape.w), {wide(shape.pads), wide(shape.strides), wide(shape.dilations)});
+  std::ranges::copy(y, shape.y.begin());
+  return shape;
+}
+
+class Case {
+ public:
+  // `alter` may change x, w and y, which are 0, 1 and 2.
+  Case(const Shape& shape, bool is_channels_last, const std::function<void(int, Array&)>& alter = {})
+      : shape_(shape) {
+    std::mt19937 random(1);
+    for (const kernels::Dims& dims : {shape.x, shape.w, shape.y}) {
+      Array& array = arrays_.emplace_back(wide(dims));
+      for (double& value : array.values) value = std::normal_distribution<float>()(random);
+      if (alter) alter(static_cast<int>(arrays_.size()) - 1, array);
+      for (double& value : array.values) value = static_cast<float>(value);
+      layouts_.push_back({reference::DataType::kFloat, array.dims,
+                          is_channels_last ? reference::channels_last_strides(array.dims)
+                                           : reference::packed_strides(array.dims)});
+    }
+  }
+
+  // Each result is held to the sum of its own terms' sizes.
+  void expect_right(const Plan& plan, float beta, double most_error = 8e-7) const {
+    std::vector<Array> sizes = arrays_;
+    for (Array& array : sizes) {
+      for (double& value : array.values) value = std::abs(value);
+    }
+    const Array expected = reference::blend(1, result_of(arrays_), beta, arrays_[result_index()]);
+    const Array terms = reference::blend(1, result_of(sizes), beta, sizes[result_index()]);
+    const Array found = run(plan, beta);
+    for (size_t i = 0; i < found.size(); ++i) {
+      const double right = static_cast<float>(expected[i]);
+      ASSERT_TRUE(std::isfinite(right) ? std::abs(found[i] - right) <= most_error * terms[i]
+                  : std::isnan(right)  ? std::isnan(found[i])
+                                       : found[i] == right)
+          << found[i] << " for " << right << " at " << i;
+    }
+  }
+
+ private:
+  size_t result_index() const { return std::array{2, 0, 1}.at(static_cast<size_t>(shape_.pass)); }
+
+  Array result_of(const std::vector<Array>& from) const {
+    const reference::Window window{wide(shape_.pads), wide(shape_.strides), wide(shape_.dilations),
+                                   shape_.groups};
+    if (shape_.pass == Pass::kForward) return convolve(from[0], from[1], window);
+    if (shape_.pass == Pass::kData) return data_gradient(from[0].dims, from[1], from[2], window);
+    return filter_gradient(from[0], from[1].dims, from[2], window);
+  }
+
+  Array run(const Plan& plan, float beta) const {
+    emulator::GlobalMemory memory;
+    std::array<kernels::View, 3> views{};
+    for (size_t i = 0; i < views.size(); ++i) {
+      std::string bytes(layouts_[i].bytes(), '\0');
+      layouts_[i].store(arrays_[i], bytes.data());
+      views[i].data = reinterpret_cast<float*>(memory.allocate(bytes));
+      std::ranges::copy(layouts_[i].strides, views[i].strides.begin());
+    }
+    const std::uint64_t workspace = memory.allocate(std::string(plan.workspace_bytes, '\xFF'));
+    for (int round = 0; round < plan.rounds(); ++round) {
+      const kernels::Arguments arguments = plan.arguments_for(
+          {views[0], views[1], views[2], 1, beta}, round, reinterpret_cast<void*>(workspace));
+      std::memset(memory.find(workspace, plan.cleared_bytes), 0, plan.cleared_bytes);
+      for (const kernels::Launch& launch : plan.launches) {
+        emulator::Module(ptx_of(launch.variant), memory)
+            .run({.kernel = launch.kernel,
+                  .blocks = static_cast<unsigned>(launch.blocks),
+                  .threads = static_cast<unsigned>(launch.threads),
+                  .dynamic_shared_bytes = static_cast<unsigned>(launch.shared_bytes),
+                  .parameters = {{reinterpret_cast<const char*>(&arguments), sizeof(arguments)}},
+                  .is_strict = true,
+                  .multiplies = true});
+      }
+    }
+    const auto result = reinterpret_cast<std::uint64_t>(views[result_index()].data);
+    return layouts_[result_index()].load(memory.at(result).data());
+  }
+
+  Shape shape_;
+  std::vector<Array> arrays_;
+  std::vector<reference::Layout> layouts_;
+};
+
+class EmulatedKernels : public testing::TestWithParam<Pass> {};
+INSTANTIATE_TEST_SUITE_P(In, EmulatedKernels, testing::Values(Pass::kForward, Pass::kData, Pass::kFilter),
+                         [](const auto& each) { return std::to_string(each.index); });
+
+// Any plan must be right, and not just the quickest.
+TEST_P(EmulatedKernels, AreRightForARandomShapeAndPlan) {
+  std::mt19937 random(testing::UnitTest::GetInstance()->random_seed());
+  const auto among = [&](std::initializer_list<int> choices) {
+    return *(choices.begin() + random() % choices.size());
+  };
+  Shape shape{.pass = GetParam(), .x = {}, .w = {}, .y = {}, .groups = among({1, 1, 1, 2})};
+  shape.x = {among({1, 2}), among({3, 16, 32, 70}) * shape.groups, among({1, 1, 1, 3}), among({1, 4, 7}),
+             among({2, 5, 9, 9, 70})};
+  shape.w[0] = among({2, 16, 32, 80}) * shape.groups;
+  for (int i = 0; i < kernels::kAxes; ++i) {
+    const int size = shape.x[2 + i];
+    shape.strides[i] = size > 1 ? among({1, 1, 2, 3}) : 1;
+    shape.dilations[i] = shape.strides[i] == 1 || GetParam() != Pass::kData ? among({1, 1, 2}) : 1;
+    shape.pads[i] = size > 1 ? among({0, 1, 1, 3}) : 0;
+    shape.w[2 + i] = std::min(among({1, 2, 3, 3, 4}), (size + 2 * shape.pads[i] - 1) / shape.dilations[i] + 1);
+  }
+  shape = completed(shape);
+  const std::vector<Plan> plans = Plan::all_for(shape, {among({0, 1, 1}) == 1, 2}, SIZE_MAX);
+  ASSERT_FALSE(plans.empty());
+  Case(shape, among({0, 0, 1}) == 1).expect_right(plans[random() % plans.size()], among({0, 0, 1}) == 0 ? 0 : 0.5F);
+}
+
+Shape small_layer(Pass pass) {
+  return completed({.pass = pass, .x = {1, 16, 1, 3, 4}, .w = {16, 0, 1, 1, 3}, .y = {}, .pads = {0, 0, 1}});
+}
+
+TEST_P(EmulatedKernels, KeepSmallIntegersExactInParts) {
+  Shape shape = small_layer(GetParam());
+  shape.x[1] = shape.w[0] = 64;
+  shape = completed(shape);
+  const kernels::Target target{true, 2};
+  const Plan plan = Plan::of(shape, target, 32 << 10).value_or(Plan());
+  ASSERT_GT(plan.parts, 1);
+  Case(shape, false, [](int operand, Array& array) {
+    for (double& value : array.values) value = std::round(value * (operand == 1 ? 5 : 300));
+  }).expect_right(plan, 0, 0);
+}
+
+// The large value meets only zeros, so the small ones beside it are all that counts.
+TEST_P(EmulatedKernels, WorkOutWhatHalvesCannotHold) {
+  const Shape shape = small_layer(GetParam());
+  const int hard = GetParam() == Pass::kData ? 2 : 0;
+  Case(shape, false, [&](int operand, Array& array) {
+    if (operand != hard) std::fill_n(array.values.begin(), 3, 0);
+    if (operand != hard) return;
+    array[0] = 1e25;
+    array[3 * 12 + 11] = INFINITY;
+  }).expect_right(Plan::of(shape, {true, 2}).value_or(Plan()), 0.5);
+}
+
+}  // namespace
+}  // namespace cudnn_shim::test::emulated_kernels

@@ -1,0 +1,91 @@
+// The shim's own kernels as one of the algorithms, with no setting.
+#include <set>
+
+#include "support/text.h"
+#include "tests/harness/devices.h"
+#include "tests/shim/cudnn/gpu/convolution_case.h"
+
+namespace cudnn_shim::test::offered_kernels {
+namespace {
+
+constexpr const char* kRan = "ran as the shim's own kernels";
+// A stride leaves the backend only its matrix products, so that a small layer will do.
+const ConvolutionSpec kLayer{{8, 128, 32, 32}, {256, 128, 3, 3}, {{1, 1}, {2, 2}, {1, 1}}};
+
+class GpuOfferedKernels : public GpuTest {
+ protected:
+  void SetUp() override {
+    GpuTest::SetUp();
+    if (!IsSkipped() && on_gpu({}, [] { std::cerr << capability_major(); }) != "9")
+      GTEST_SKIP() << "needs a GPU: a Hopper";
+  }
+
+  static int capability_major() {
+    int major = 0;
+    start_driver().cuDeviceGetAttribute(&major, device_attribute::kCapabilityMajor, 0);
+    return major;
+  }
+
+  static size_t passes_by_own_kernels(
+      int generation, Variables variables,
+      const std::function<void(Host&, const ConvolutionCase&, Pass)>& body) {
+    variables["CUDNN_SHIM_LOG"] = "info";
+    const std::string log = on_gpu(variables, [&] {
+      {
+        Host host(generation);
+        const ConvolutionCase c(host, kLayer);
+        for (const Pass pass : kPasses) body(host, c, pass);
+      }
+      std::exit(0);
+    });
+    return occurrences(log, kRan);
+  }
+
+  static auto asking_within(size_t limit) {
+    return [limit](Host& host, const ConvolutionCase& c, Pass pass) {
+      ConvolutionAlgo algo = -1;
+      size_t bytes = 0;
+      ASSERT_OK(c.choose(pass, Preference::kWorkspaceLimit, limit, algo));
+      ASSERT_OK(c.workspace_size(pass, algo, bytes));
+      EXPECT_LE(bytes, limit);
+      EXPECT_TRUE(c.is_right(pass, algo, host.scratch(bytes)));
+    };
+  }
+};
+
+TEST_F(GpuOfferedKernels, ServeAProgramThatAsksAndKeepToItsLimit) {
+  EXPECT_EQ(passes_by_own_kernels(4, {}, asking_within(SIZE_MAX)), 3U);
+  EXPECT_EQ(passes_by_own_kernels(7, {}, asking_within(8 << 20)), 3U);
+  EXPECT_EQ(passes_by_own_kernels(7, {}, asking_within(1000)), 0U);
+}
+
+TEST_F(GpuOfferedKernels, AreLeftOutWhereTheyAreOffOrCannotBeCompiled) {
+  EXPECT_EQ(passes_by_own_kernels(7, {{"CUDNN_SHIM_KERNELS", "off"}}, asking_within(SIZE_MAX)), 0U);
+  EXPECT_EQ(passes_by_own_kernels(7, {{"CUDA_DISABLE_PTX_JIT", "1"}, {"CUDA_CACHE_DISABLE", "1"}},
+                                  asking_within(SIZE_MAX)),
+            0U);
+}
+
+TEST_F(GpuOfferedKernels, WinAFindAndGiveTheSameBitsInAnyWorkspace) {
+  EXPECT_EQ(passes_by_own_kernels(
+                8, {},
+                [](Host& host, const ConvolutionCase& c, Pass pass) {
+                  const Scratch large = host.scratch(256 << 20);
+                  std::array<AlgoPerf, 16> results{};
+                  int count = 0;
+                  ASSERT_OK(c.find(pass, large, results.size(), count, results.data()));
+                  EXPECT_EQ(results[0].determinism, Determinism::kDeterministic);
+                  const auto [data, bytes] = large;
+                  std::set<std::vector<double>> outcomes;
+                  for (const Scratch workspace :
+                       {large, Scratch{static_cast<char*>(data) + 4, results[0].memory}}) {
+                    EXPECT_TRUE(c.is_right(pass, results[0].algo, workspace));
+                    outcomes.insert(host.read(c.result_of(pass)).values);
+                  }
+                  EXPECT_EQ(outcomes.size(), 1U);
+                }),
+            3U);
+}
+
+}  // namespace
+}  // namespace cudnn_shim::test::offered_kernels

@@ -1,0 +1,121 @@
+// When one of the host's numbers stands for our kernels. The fake driver only notes their launches.
+#include "tests/shim/cudart/program.h"
+#include "tests/shim/cudnn/scripted_convolution.h"
+
+namespace cudnn_shim::test::offers {
+namespace {
+
+constexpr ConvolutionAlgo kOurs = data_algo::kWinograd;
+constexpr size_t kAmple = 1 << 30;
+
+// The data gradient of a large layer, for which the backend has its two matrix products.
+struct LargeLayer : ScriptedConvolution {
+  explicit LargeLayer(int channels = 512, int generation = 7)
+      : ScriptedConvolution(generation, {{1, 1000}, {0, 0}}) {
+    resize(32, channels);
+  }
+
+  void resize(int images, int channels) {
+    x = host.describe({images, channels, 28, 28});
+    w = host.filter({channels, channels, 3, 3});
+  }
+
+  ConvolutionAlgo choice(size_t limit) const {
+    ConvolutionAlgo algo = -1;
+    EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(host.handle, w, x, conv, x,
+                                                       Preference::kWorkspaceLimit, limit, &algo));
+    return algo;
+  }
+
+  size_t size_for(ConvolutionAlgo algo) const {
+    size_t bytes = SIZE_MAX;
+    host.GetConvolutionBackwardDataWorkspaceSize(host.handle, w, x, conv, x, algo, &bytes);
+    return bytes;
+  }
+
+  bool runs_ours(ConvolutionAlgo algo, size_t bytes) {
+    const int allocations = fake_device_allocations();
+    EXPECT_OK(host.ConvolutionBackwardData(host.handle, host.factor(2), w, this, x, this, conv,
+                                           algo, this, bytes, host.factor(0), x, this));
+    EXPECT_EQ(fake_device_allocations(), allocations);
+    return occurrences(cudart::told_by_fake("fake_cuda_take_events"), "launch product") > 0;
+  }
+};
+
+std::string on_hopper(Variables variables, const std::function<void()>& body) {
+  variables.emplace("FAKE_CUDA_HOPPER", "1");
+  return over_fake(9, variables, body);
+}
+
+TEST(OwnAlgorithm, IsOfferedOnlyToAProgramThatAsks) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    EXPECT_FALSE(layer.runs_ours(kOurs, kAmple));
+    EXPECT_EQ(layer.choice(kAmple), kOurs);
+    EXPECT_TRUE(layer.runs_ours(kOurs, layer.size_for(kOurs)));
+    EXPECT_FALSE(layer.runs_ours(1, kAmple));
+    layer.resize(32, 256);
+    EXPECT_FALSE(layer.runs_ours(kOurs, kAmple));
+  });
+}
+
+TEST(OwnAlgorithm, IsOfferedToAProgramThatTriesEachNumber) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    for (const ConvolutionAlgo algo : {0, 1, int{kOurs}})
+      EXPECT_EQ(layer.runs_ours(algo, layer.size_for(algo)), algo == kOurs);
+  });
+}
+
+TEST(OwnAlgorithm, KeepsToTheLeastLimitThatItWasChosenFor) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    EXPECT_EQ(layer.choice(0), 0);
+    EXPECT_EQ(layer.choice(kAmple), kOurs);
+    EXPECT_GT(layer.size_for(kOurs), 8U << 20U);
+    EXPECT_EQ(layer.choice(8 << 20), kOurs);
+    EXPECT_EQ(layer.choice(kAmple), kOurs);
+    EXPECT_LE(layer.size_for(kOurs), 8U << 20U);
+    EXPECT_TRUE(layer.runs_ours(kOurs, 8 << 20));
+    EXPECT_EQ(layer.choice(2000), 1);
+  });
+}
+
+TEST(OwnAlgorithm, HasANumberThatWorksWhereverTheProgramTakesIt) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    const ConvolutionAlgo algo = layer.choice(kAmple);
+    const size_t bytes = layer.size_for(algo);
+    layer.resize(20, 512);
+    EXPECT_TRUE(layer.runs_ours(algo, bytes));
+    EXPECT_FALSE(layer.runs_ours(algo, 1024));
+    // No library ever took that number for this window.
+    layer.w = layer.host.filter({512, 512, 1, 1});
+    layer.conv = layer.host.convolution({{0, 0}, {1, 1}, {1, 1}});
+    EXPECT_FALSE(layer.runs_ours(algo, bytes));
+    EXPECT_EQ(layer.algo_run, 1);
+  });
+}
+
+TEST(OwnAlgorithm, TakesANumberThatAnOldHeaderHas) {
+  on_hopper({}, [] { EXPECT_EQ(LargeLayer(512, 4).choice(kAmple), data_algo::kFft); });
+}
+
+TEST(OwnAlgorithm, IsNotOfferedWhereItIsNotKnownToBeAsGood) {
+  const Variables unsuited = {
+      {"CUDNN_SHIM_KERNELS", "off"}, {"CUDNN_SHIM_MATH", "tf32"}, {"FAKE_CUDA_GPUS", "8.9"}};
+  for (const auto& variable : unsuited)
+    EXPECT_EQ(on_hopper({variable}, [] { EXPECT_EQ(LargeLayer().choice(kAmple), 1); }), "");
+  on_hopper({}, [] {
+    LargeLayer layer;
+    layer.resize(4096, 4);
+    EXPECT_EQ(layer.choice(kAmple), 1);
+  });
+}
+
+TEST(OwnAlgorithm, IsLeftOutWithoutAWordIfTheDriverDoesNotCompileIt) {
+  EXPECT_EQ(over_fake(9, {}, [] { EXPECT_EQ(LargeLayer().choice(kAmple), 1); }), "");
+}
+
+}  // namespace
+}  // namespace cudnn_shim::test::offers
