@@ -27,7 +27,7 @@ api_of() {
     */libpreload-exec.so) echo "$guard|f?exec[lvpe]+|execveat|posix_spawnp?|system|popen" ;;
     */libpreload-open.so) echo "$guard|dlm?open" ;;
     */libshim-magma.so | */libshim-nccl.so) echo '|cudnn_shim_stand_in_for' ;;
-    */libpreload-jit.so) echo "$guard|dlsym|cudaGetFuncBySymbol|cuModule[A-Za-z_2]+|nvrtc[A-Za-z]+" ;;
+    */libpreload-jit.so) echo "$guard|dlsym|cudaGetFuncBySymbol|cu(Module|Library|Kernel)[A-Za-z_2]+|nvrtc[A-Za-z]+" ;;
     */libpreload-mask.so) echo "$guard|dlsym|cu(da)?(Device|Get)[A-Za-z_0-9]+" ;;
     */libcudnn*) echo '|cudnn[A-Z][A-Za-z_0-9]+|dummy[A-Za-z]+Symbol|registerRuntimeCompiled' ;;
     */libnvToolsExt*) echo '|nvtx[A-Z][A-Za-z]+' ;;

@@ -15,6 +15,8 @@ inline constexpr const char* kJitLibrary = "libpreload-jit.so";
 inline constexpr const char* kExecLibrary = "libpreload-exec.so";
 inline constexpr const char* kVariablesLibrary = "libpreload-variables.so";
 inline constexpr const char* kCoreLibrary = "libshim-core.so";
+// Its libraries only let a program start, so it is searched last.
+inline constexpr const char* kLastResortFolder = "cupti";
 
 // It names the folder below which `run` has mounted its files into a container: `cache`, and the
 // numbered entries of `data` and `settings`.

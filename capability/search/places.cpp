@@ -248,6 +248,12 @@ std::vector<Place> places_to_search(const Settings& settings, const Process& pro
   add_toolkits(process, places);
   places.folders(search.cached_folders_holding(library.file_prefix()), "the loader's cache");
   places.folders(search.system_folders(), "system folder");
+  if (library.stem == kAnyLibrary.stem) {
+    // This code is in a hook, or else in shimcheck.
+    const Path own = file_containing(reinterpret_cast<void*>(&places_to_search)).parent_path();
+    places.folders({own / kLastResortFolder, own / "../lib/cudnn-shim" / kLastResortFolder},
+                   "the shim's stand-ins");
+  }
   return places.take(grounds_for(settings, process));
 }
 

@@ -103,7 +103,6 @@ enum class Activation : int { kNone, kRelu, kReluKeepingNan };
 // taps of a tile.
 struct Gather {
   Divisor width;
-  Divisor taps;
   int blocks;
   Divisor block_groups;
   int pieces;
@@ -129,7 +128,7 @@ struct FilterGradient {
   int chunks_in_slice;
   int slices;
   int stages;
-  float* sums;  // [slice][output lane][input lane]
+  float* sums;  // [slice][output lane][tap][input lane]
 };
 
 // Of the kernel that compares two results.
@@ -147,6 +146,7 @@ struct Arguments {
   Grid grid;
   float* weights;
   WindowAxis window[kAxes];
+  Divisor taps;
 
   float alpha;
   float beta;

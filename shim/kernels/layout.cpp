@@ -73,7 +73,7 @@ bool count_lanes(Side& side, int channels) {
   if (bits > kMostFoldBits || lanes > kMostItems) return false;
   side.channels = divisor(channels);
   side.lanes = static_cast<int>(lanes);
-  side.plain_lanes = channels % kPiece == 0    ? INT_MAX
+  side.plain_lanes = channels % kPiece == 0   ? INT_MAX
                      : side.lanes == channels ? channels / kPiece * kPiece
                                               : 0;
   return true;
@@ -127,10 +127,12 @@ std::optional<Arguments> lay_on_grid(const Shape& shape, const Layout& layout) {
   if (!count_lanes(laid.input, (is_backward ? shape.y : shape.x)[1]) ||
       !count_lanes(laid.output, (is_backward ? shape.x : shape.y)[1]))
     return std::nullopt;
-  const double terms = 1.0 * laid.input.lanes * laid.window[1].taps.value * laid.window[2].taps.value;
-  if (std::max({pixels + shifts, terms * laid.output.lanes, pixels * laid.output.lanes / kTileRows}) >
-      kMostItems)
+  const double terms =
+      1.0 * laid.input.lanes * laid.window[1].taps.value * laid.window[2].taps.value;
+  if (std::max({pixels + shifts, terms * laid.output.lanes,
+                pixels * laid.output.lanes / kTileRows}) > kMostItems)
     return std::nullopt;
+  laid.taps = divisor(laid.window[1].taps.value * laid.window[2].taps.value);
   grid.pixels = static_cast<int>(pixels);
   laid.input.columns = grid.pitches[2].value;
   laid.output.columns = grid.strip_width;

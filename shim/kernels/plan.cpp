@@ -60,7 +60,6 @@ bool plan_gather(Plan& plan, int width, const Target& target) {
   const Variant variant{Kind::kGather, width, target.is_hopper};
   Gather& gather = arguments.gather;
   gather.width = divisor(width);
-  gather.taps = divisor(arguments.window[1].taps.value * arguments.window[2].taps.value);
   gather.blocks = divide_up(arguments.input.lanes, variant.depth());
   gather.pieces = divide_up(arguments.input.lanes, kPiece);
   gather.listed_lanes = gather.blocks * variant.depth();
@@ -72,7 +71,7 @@ bool plan_gather(Plan& plan, int width, const Target& target) {
       output.lanes == output.channels.value || output.channels.value % width == 0 ? 1 : 0;
   if (gather.is_output_plain != 0) skip_absent_taps(arguments);
   gather.run = run_for(terms_of(plan.shape));
-  arguments.doubt = doubt_for(1.0 * arguments.input.lanes * gather.taps.value);
+  arguments.doubt = doubt_for(1.0 * arguments.input.lanes * arguments.taps.value);
 
   gather.slab_rows = round_up(kTileRows + longest_shift(arguments), 8);
   if (gather.slab_rows > kMostSlabRows) return false;
@@ -85,7 +84,7 @@ bool plan_gather(Plan& plan, int width, const Target& target) {
     shared_bytes += bytes;
     return ++count > 0;
   };
-  while (adds(gather.slabs, gather.taps.value > 2 ? 2 : kMostSlabs, gather.slab_bytes))
+  while (adds(gather.slabs, arguments.taps.value > 2 ? 2 : kMostSlabs, gather.slab_bytes))
     adds(gather.stages, kMostStages, stage_bytes);
   while (adds(gather.stages, kMostStages, stage_bytes)) continue;
 
@@ -93,7 +92,7 @@ bool plan_gather(Plan& plan, int width, const Target& target) {
   lay_out(plan,
           {int64_t{sizeof(Lane)} * gather.listed_lanes, int64_t{sizeof(Lane)} * columns,
            int64_t{4} * columns,
-           int64_t{stage_bytes} * gather.lane_tiles.value * gather.blocks * gather.taps.value});
+           int64_t{stage_bytes} * gather.lane_tiles.value * gather.blocks * arguments.taps.value});
   plan.launches = {{{Kind::kWeights},
                     "split",
                     columns / kLanesOfWeightBlock,
@@ -143,7 +142,12 @@ bool plan_filter_gradient(Plan& plan, int width, const Target& target, std::size
   filter.chunks = divide_up(arguments.grid.pixels, kChunk);
   arguments.doubt = doubt_for(arguments.grid.pixels);
 
-  const int results = arguments.input.lanes * arguments.output.lanes;
+  const Variant variant{Kind::kFilterGradient, width, target.is_hopper, arguments.taps.value};
+  // Three totals of a wider tile would not fit into the registers.
+  if (variant.taps > 1 && (variant.taps != 3 || width > 64 || !target.is_hopper ||
+                           longest_shift(arguments) > variant.halo()))
+    return false;
+  const int results = arguments.input.lanes * variant.taps * arguments.output.lanes;
   const int surveys[] = {round_up(int64_t{sizeof(Survey)} * arguments.input.channels.value, 256),
                          round_up(int64_t{sizeof(Survey)} * arguments.output.channels.value, 256)};
   plan.cleared_bytes = surveys[0] + surveys[1];
@@ -153,19 +157,17 @@ bool plan_filter_gradient(Plan& plan, int width, const Target& target, std::size
 
   const int tables =
       kBarrierBytes + (kTileRows + round_up(width, kTeamRows)) * int{sizeof(Lane) + 4};
-  const int stage_bytes = 4 * kChunk * (kTileRows + width);
+  const int stage_bytes = 4 * ((kChunk + variant.halo()) * kTileRows + kChunk * width);
   filter.stages = std::min((most_shared_bytes(target.is_hopper) - tables) / stage_bytes, 4);
   const int most_blocks = 6 * target.multiprocessors;
-  plan.launches = {{{Kind::kFilterHelpers},
-                    "survey",
-                    plan_survey(arguments.input, plan.shape.x[0], most_blocks) +
-                        plan_survey(arguments.output, plan.shape.x[0], most_blocks)},
-                   {{Kind::kFilterGradient, width, target.is_hopper},
-                    "product",
-                    filter.row_tiles.value * filter.column_tiles.value * filter.slices,
-                    kProductThreads,
-                    tables + filter.stages * stage_bytes},
-                   {{Kind::kFilterHelpers}, "finish", divide_up(results, kPlainThreads)}};
+  plan.launches = {
+      {{Kind::kFilterHelpers},
+       "survey",
+       plan_survey(arguments.input, plan.shape.x[0], most_blocks) +
+           plan_survey(arguments.output, plan.shape.x[0], most_blocks)},
+      {variant, "product", filter.row_tiles.value * filter.column_tiles.value * filter.slices,
+       kProductThreads, tables + filter.stages * stage_bytes},
+      {{Kind::kFilterHelpers}, "finish", divide_up(results, kPlainThreads)}};
   plan.microseconds = plan.rounds() * microseconds_of_filter_gradient(arguments, width, target);
   return true;
 }
@@ -183,7 +185,7 @@ int strips_for(const Arguments& whole) {
 
 std::vector<Plan> layouts_of(const Plan& bare, const Shape& round) {
   std::vector<Plan> plans;
-  for (int axes = 0; axes <= (round.pass == Pass::kFilter ? 0 : 2); ++axes) {
+  for (int axes = 0; axes <= (round.pass == Pass::kFilter ? 1 : 2); ++axes) {
     std::optional<Arguments> laid = lay_on_grid(round, {axes});
     if (laid && strips_for(*laid) > 1) laid = lay_on_grid(round, {axes, strips_for(*laid)});
     if (laid && (axes == 0 || laid->window[kAxes - axes].taps.value > 1))

@@ -10,12 +10,16 @@ struct Variant {
 
   // The most lanes of a block, which the smaller shared memory of other GPUs bounds.
   int depth() const { return is_hopper ? 64 : 32; }
+  // A filter gradient reads these pixels beyond a chunk, for its later taps.
+  int halo() const { return taps > 1 ? 8 : 0; }
   bool operator==(const Variant&) const = default;
 
   Kind kind;
   int width = 0;  // the columns of a tile
   // Bulk copies and wgmma. Without them, all is as capability 8.0 has it.
   bool is_hopper = false;
+  // So many neighbouring taps of a filter gradient share what is read.
+  int taps = 1;
 };
 
 // The least of all GPUs from 8.0 on is 99 KiB.

@@ -128,7 +128,13 @@ void plan_backends(const Planning& planning, std::set<Generation> served) {
     files.merge(files_of_backend(*backend));
   }
   if (request.asked.with_backends)
-    carry(planning, std::move(files), request.renews_backends && are_all_known);
+    return carry(planning, std::move(files), request.renews_backends && are_all_known);
+  // Our own stand-ins are always carried.
+  std::erase_if(files, [](const Path& file) {
+    const Path stand_in = library_root() / kLastResortFolder / file.filename();
+    return !have_same_bytes(file, stand_in);
+  });
+  if (!files.empty()) carry(planning, std::move(files), true);
 }
 
 }  // namespace cudnn_shim::shimcheck

@@ -307,6 +307,31 @@ TEST_F(Cure, AnNcclWithoutCodeForTheGpu) {
       "libnccl.so.2");
 }
 
+TEST_F(Cure, ACuptiThatCannotBeFetched) {
+  const Path cupti =
+      make_library(at("gone/libcupti.so.11.3"), "int cuptiActivityEnable() { return 0; }",
+                   {"-Wl,--default-symver"});
+  const Path module = make_module(site_ / "a/ext.so", "return cuptiActivityEnable();", {cupti});
+  const auto through_shim = [&] {
+    return run_through_shim({}, {env_ / "bin/python", module, "use"}, variables_);
+  };
+  std::filesystem::rename(at("gone"), at("away"));
+  EXPECT_THAT(findings(scan(env_ / "bin/python"), "needs-shim"),
+              HasSubstr("cupti/libcupti.so.11.3"));
+  const Outcome outcome = through_shim();
+  EXPECT_THAT(outcome.out, StartsWith("15 from"));
+  EXPECT_THAT(outcome.err, HasSubstr("profiling is unavailable"));
+  variables_["CUDNN_SHIM_SEARCH"] = at("away");
+  EXPECT_THAT(through_shim().out, StartsWith("0 from"));
+
+  variables_.erase("CUDNN_SHIM_SEARCH");
+  for (int renewal = 0; renewal < 2; ++renewal) {
+    EXPECT_EQ(run_program({shimcheck_program(), "bundle", env_}, variables_).status, 0);
+    EXPECT_THAT(run_program({env_ / "bin/python", module, "use"}, variables_).out,
+                StartsWith("15 from"));
+  }
+}
+
 TEST_F(Cure, NoneForATensorRtThatRefusesTheGpu) {
   const auto scan_with = [this](int release, const char* gpu, int status) {
     const Path library = make_library(

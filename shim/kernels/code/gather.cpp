@@ -1,6 +1,6 @@
-// The forward pass and the data gradient. A tile's rows are pixels and its columns are output lanes.
-// Each pixel of each block of input lanes has a scale of its own, so the input is split as it is
-// read, and no pass over it comes first.
+// The forward pass and the data gradient. A tile's rows are pixels and its columns are output
+// lanes. Each pixel of each block of input lanes has a scale of its own, so the input is split as
+// it is read, and no pass over it comes first.
 #include "shim/kernels/code/gather_results.h"
 #include "shim/kernels/code/kernels.h"
 #include "shim/kernels/code/splitting.h"
@@ -38,8 +38,10 @@ class GatherCode {
   Int stage_rows() const { return argument(gather_.block_groups.value) * (2 * variant_.width); }
   Int stage_bytes() const { return stage_rows() * kGroupBytes; }
   Int scale_at(const Int& row) const {
-    return (slabs_.stage() + argument(gather_.slab_rows) * argument(gather_.block_groups.value) * 2) *
-               kGroupBytes + row * 4;
+    return (slabs_.stage() +
+            argument(gather_.slab_rows) * argument(gather_.block_groups.value) * 2) *
+               kGroupBytes +
+           row * 4;
   }
   Int pieces_of(const Int& block) const {
     const int most = variant_.depth() / kPiece;
@@ -50,8 +52,10 @@ class GatherCode {
     for_range(block_index(), argument(gather_.tiles), block_count(), [&](const Int& index) {
       const Int pixel_tile = divide(index, gather_.lane_tiles).quotient;
       // Tiles of lanes may differ in their taps, so each block takes them in turns.
-      Tile tile{pixel_tile * kTileRows, divide(index + pixel_tile, gather_.lane_tiles).remainder,
-                {}, argument(gather_.blocks)};
+      Tile tile{pixel_tile * kTileRows,
+                divide(index + pixel_tile, gather_.lane_tiles).remainder,
+                {},
+                argument(gather_.blocks)};
       const Int needs = LaneParts(kOutput, tile.lane_tile * variant_.width).place().bits;
       for (int i = 0; i < 2; ++i) {
         tile.first_taps.push_back(min(needs & argument(kArguments.window[1 + i].short_bits), 1));
@@ -74,8 +78,8 @@ class GatherCode {
         const Int first = (tile.lane_tile * argument(gather_.blocks) + block) * tap_end(0);
         for_each_tap(tile, [&](const Int& row, const Int& column) {
           weights_.await_free();
-          weights_.publish_copy(
-              advanced(argument(gather_.weights), (first + row) * tap_end(1) + column, stage_bytes()));
+          weights_.publish_copy(advanced(argument(gather_.weights),
+                                         (first + row) * tap_end(1) + column, stage_bytes()));
           weights_.advance();
         });
       });
@@ -88,9 +92,9 @@ class GatherCode {
     const Int first_lane = block * variant_.depth();
     const Bool is_in_slab = row < argument(gather_.slab_rows);
     const Place pixel = pixel_at(kInput, tile.first_pixel + row);
-    const std::vector<Float> values =
-        read(kInput, {pixel.offset, select(is_in_slab, pixel.bits, 0)},
-             LaneTable::of(kInput, first_lane), first_lane, variant_.depth());
+    const std::vector<Float> values = registers<Float>(variant_.depth());
+    read(kInput, {pixel.offset, select(is_in_slab, pixel.bits, 0)},
+         LaneTable::of(kInput, first_lane), first_lane, values);
     const Range range = Range::of(values);
     slabs_.await_free();
     when(is_in_slab, [&] {
@@ -99,6 +103,7 @@ class GatherCode {
           values, [factor = range.factor()](int /*first*/) { return std::vector{factor}; },
           pieces_of(block), slabs_.stage() + row, argument(gather_.slab_rows));
     });
+    show_stores_to_tensor_cores(variant_);
     slabs_.publish();
   }
 
@@ -118,7 +123,8 @@ class GatherCode {
     });
   }
 
-  void add_tap(const Matrix& inputs, const Int& own_scales, const Int& pieces, const TileSums& sums) const {
+  void add_tap(const Matrix& inputs, const Int& own_scales, const Int& pieces,
+               const TileSums& sums) const {
     std::vector<Float> scales;
     for (int i = 0; i < 2; ++i) {
       const auto scale = compute<Float>("ld.shared.f32", {at(own_scales, i * 8 * 4)});
@@ -134,6 +140,7 @@ class GatherCode {
   }
 
   void multiply(const Int& warp) const {
+    if (knob('s')) when(3 < warp, [] { emit("nanosleep.u32", {Int(2500)}); });  // KNOB
     for_each_tile([&](const Tile& tile) {
       const TileSums sums{Totals(variant_)};
       for_range(0, tile.blocks, 1, [&](const Int& block) {
@@ -143,12 +150,14 @@ class GatherCode {
         slabs_.await_full();
         for_each_tap(tile, [&](const Int& row, const Int& column) {
           const Int shift = row * shift_of(0) + column * shift_of(1);
-          add_tap({first_row + shift, argument(gather_.slab_rows), false}, own_scales + shift * 4, pieces, sums);
+          add_tap({first_row + shift, argument(gather_.slab_rows), false}, own_scales + shift * 4,
+                  pieces, sums);
         });
         slabs_.release();
         slabs_.advance();
       });
-      write_results(sums, tile.first_pixel + Totals::first_row(warp), tile.lane_tile * variant_.width);
+      write_results(sums, tile.first_pixel + Totals::first_row(warp),
+                    tile.lane_tile * variant_.width);
     });
   }
 

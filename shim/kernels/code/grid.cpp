@@ -17,24 +17,27 @@ void read_plain(const Side& side, const Place& pixel, const LaneTable& table,
   for (int first = 0; first < std::ssize(values); first += kPiece) {
     const Int offset = offset_of(pixel, table.get(first));
     const Int unit = select(offset < 0, 0, argument(kArguments.float_bytes));
-    const Long start = compute<Long>("selp.b64", {zeros(), float_at(argument(side.data), offset), offset < 0});
+    const Long start =
+        compute<Long>("selp.b64", {zeros(), float_at(argument(side.data), offset), offset < 0});
     for (int i = 0; i < kPiece; i += at_once) {
-      const Value address = at(i == 0 ? start : advanced(start, unit, argument(side.channel_offsets[i])));
+      const Value address =
+          at(i == 0 ? start : advanced(start, unit, argument(side.channel_offsets[i])));
       if (at_once == 1) emit("ld.global.nc.f32", {values[first + i], address});
       if (at_once == 4) emit("ld.global.nc.v4.f32", {list(values, first + i, 4), address});
     }
   }
 }
 
-void read_listed(const Side& side, const Place& pixel, const LaneTable& table, const Int& first_lane,
-                 const std::vector<Float>& values) {
+void read_listed(const Side& side, const Place& pixel, const LaneTable& table,
+                 const Int& first_lane, const std::vector<Float>& values) {
   const Long start = float_at(argument(side.data), pixel.offset);
   for (int first = 0; first < std::ssize(values); first += kPiece) {
     for (int i = first; i < first + kPiece; ++i) assign(values[i], Int(0));
     when(first_lane + first < argument(side.lanes), [&] {
       for (int i = first; i < first + kPiece;) {
         for (const Place& lane : table.pair_at(i))
-          emit_if(exists(pixel, lane), "ld.global.nc.f32", {values[i++], at(float_at(start, lane.offset))});
+          emit_if(exists(pixel, lane), "ld.global.nc.f32",
+                  {values[i++], at(float_at(start, lane.offset))});
       }
     });
   }
@@ -170,18 +173,17 @@ void LaneTable::put(const Place& lane) const {
        {at(address), list({lane.offset, lane.bits})});
 }
 
-std::vector<Float> read(const Side& side, const Place& pixel, const LaneTable& table,
-                        const Int& first_lane, int count) {
-  std::vector<Float> values = registers<Float>(count);
+void read(const Side& side, const Place& pixel, const LaneTable& table, const Int& first_lane,
+          const std::vector<Float>& values) {
   either(
-      argument(side.plain_lanes) < first_lane + count,
+      argument(side.plain_lanes) < first_lane + static_cast<int>(values.size()),
       [&] { read_listed(side, pixel, table, first_lane, values); },
       [&] {
         either(
-            equal(argument(side.is_vectorized), 0), [&] { read_plain(side, pixel, table, values, 1); },
+            equal(argument(side.is_vectorized), 0),
+            [&] { read_plain(side, pixel, table, values, 1); },
             [&] { read_plain(side, pixel, table, values, 4); });
       });
-  return values;
 }
 
 }  // namespace cudnn_shim::kernels::ptx

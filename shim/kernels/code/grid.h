@@ -29,6 +29,10 @@ Division divide(const Int& number, const Divisor& by);
 Int lane_of_warp();
 Long float_at(const Long& data, const Int& offset);
 
+inline Long survey_at(const Side& side, const Int& channel) {
+  return advanced(argument(side.surveys), channel, int{sizeof(Survey)});
+}
+
 // A pixel's offset and a lane's add up to an element's. The element exists if the pixel has all
 // the bits that the lane needs.
 struct Place {
@@ -75,8 +79,8 @@ struct LaneTable {
   bool is_shared = false;
 };
 
-// So many lanes of a pixel, from the one at which the table starts.
-std::vector<Float> read(const Side& side, const Place& pixel, const LaneTable& table,
-                        const Int& first_lane, int count);
+// Fills the registers with lanes of a pixel, from the one at which the table starts.
+void read(const Side& side, const Place& pixel, const LaneTable& table, const Int& first_lane,
+          const std::vector<Float>& values);
 
 }  // namespace cudnn_shim::kernels::ptx

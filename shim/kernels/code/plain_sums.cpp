@@ -29,7 +29,7 @@ Float sum_of(const Int& count, const std::function<Term(const Int& index)>& term
 Float plain_gather(const Int& pixel, const Int& output_lane) {
   const LaneParts output(kOutput, output_lane);
   const WindowAxis* window = kArguments.window;
-  const Divisor& taps = kArguments.gather.taps;
+  const Divisor& taps = kArguments.taps;
   return sum_of(argument(kInput.lanes) * argument(taps.value), [&](const Int& index) {
     const auto [lane, tap] = divide(index, taps);
     const auto [row, column] = divide(tap, window[2].taps);
@@ -37,22 +37,25 @@ Float plain_gather(const Int& pixel, const Int& output_lane) {
     const Int shift = row * argument(window[1].tap_shift) + column * argument(window[2].tap_shift);
     const Int offset = offset_of(pixel_at(kInput, pixel + shift), input.place());
     const Weight weight = weight_at(input, output, tap);
-    return Term{weight.is_there & (-1 < offset), load_at(argument(kInput.data), offset), load(weight)};
+    return Term{weight.is_there & (-1 < offset), load_at(argument(kInput.data), offset),
+                load(weight)};
   });
 }
 
-Float plain_filter_gradient(const Int& input_lane, const Int& output_lane) {
+Float plain_filter_gradient(const Int& input_lane, const Int& output_lane, const Int& tap) {
   const Place input = LaneParts(kInput, input_lane).place();
   const Place output = LaneParts(kOutput, output_lane).place();
   return sum_of(argument(kArguments.grid.pixels), [&](const Int& pixel) {
-    const Int first = offset_of(pixel_at(kInput, pixel), input);
+    const Int first =
+        offset_of(pixel_at(kInput, pixel + tap * argument(kArguments.window[2].tap_shift)), input);
     const Int second = offset_of(pixel_at(kOutput, pixel), output);
     return Term{-1 < min(first, second), load_at(argument(kInput.data), first),
                 load_at(argument(kOutput.data), second)};
   });
 }
 
-void for_each_wish(const std::function<Bool()>& wants, const std::function<void(const Int&)>& visit) {
+void for_each_wish(const std::function<Bool()>& wants,
+                   const std::function<void(const Int&)>& visit) {
   repeat_while([&] { return any_lane(wants()); },
                [&] {
                  const auto lanes = compute<Int>("vote.sync.ballot.b32", {wants(), Int(-1)});

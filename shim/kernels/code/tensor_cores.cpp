@@ -9,6 +9,9 @@
 namespace cudnn_shim::kernels::ptx {
 namespace {
 
+// Its teams need more than their share of the registers.
+bool is_wide(const Variant& variant) { return variant.width * (variant.taps + 1) > 128; }
+
 // From one square of eight by eight halves to the next.
 Int across(const Matrix& matrix) { return matrix.sums_rows ? matrix.plane_rows * 2 : 8; }
 Int along_sum(const Matrix& matrix) { return matrix.sums_rows ? 8 : matrix.plane_rows * 2; }
@@ -34,7 +37,8 @@ Products small_products(const Matrix& a, const Matrix& b, int pieces) {
 }
 
 Long descriptor_of(const Matrix& matrix) {
-  return compute<Long>("mov.b64", {list({matrix.start + along_sum(matrix) * 0x10000, across(matrix)})});
+  return compute<Long>("mov.b64",
+                       {list({matrix.start + along_sum(matrix) * 0x10000, across(matrix)})});
 }
 
 void start_by_team(const std::vector<Float>& sums, const Products& products) {
@@ -43,8 +47,8 @@ void start_by_team(const std::vector<Float>& sums, const Products& products) {
   for (int adds = 0; const auto& [a, b] : products) {
     const Int is_transposed = a.sums_rows ? 1 : 0;
     emit(concat("wgmma.mma_async.sync.aligned.m64n", 2 * count, "k16.f32.f16.f16"),
-         {list(sums, 0, count), descriptor_of(a), descriptor_of(b), Int(std::exchange(adds, 1)), Int(1),
-          Int(1), is_transposed, is_transposed});
+         {list(sums, 0, count), descriptor_of(a), descriptor_of(b), Int(std::exchange(adds, 1)),
+          Int(1), Int(1), is_transposed, is_transposed});
   }
   emit("wgmma.commit_group.sync.aligned");
 }
@@ -56,7 +60,8 @@ std::vector<Int> load_squares(const Matrix& matrix, const Int& first_square, con
   const Int own = lane % 8 + lane / 8 % 2 * to_second + lane / 16 * to_third;
   std::vector<Int> squares = registers<Int>(4);
   emit(concat("ldmatrix.sync.aligned.m8n8.x4", matrix.sums_rows ? ".trans" : "", ".shared.b16"),
-       {list(squares, 0, 4), at((matrix.start + first_square * across(matrix) + own) * kGroupBytes)});
+       {list(squares, 0, 4),
+        at((matrix.start + first_square * across(matrix) + own) * kGroupBytes)});
   return squares;
 }
 
@@ -82,7 +87,7 @@ class Summing {
   Summing(const Variant& variant, const Totals& totals, std::span<const Float> scales)
       : is_hopper_(variant.is_hopper), totals_(totals), scales_(scales) {
     // A narrow tile has the registers to empty one set while the next is being summed.
-    for (int i = 0; i < (variant.is_hopper && variant.width <= 64 ? 2 : 1); ++i)
+    for (int i = 0; i < (variant.is_hopper && !is_wide(variant) ? 2 : 1); ++i)
       sets_.push_back(registers<Float>(totals.size()));
   }
 
@@ -145,8 +150,7 @@ class Summing {
 
 void take_role(const Variant& variant, const std::function<void(const Int& warp)>& multiply,
                const std::function<void(const Int& warp)>& feed) {
-  // The teams of a wide tile need more than their share of the registers.
-  const bool trades_registers = variant.width > 64;
+  const bool trades_registers = is_wide(variant);
   const Int warp = kept(thread_index() / 32);
   either(
       warp < kMultiplyingWarps,
@@ -160,6 +164,10 @@ void take_role(const Variant& variant, const std::function<void(const Int& warp)
       });
 }
 
+void show_stores_to_tensor_cores(const Variant& variant) {
+  if (variant.is_hopper) emit("fence.proxy.async.shared::cta");
+}
+
 Ring::Ring(const Variant& variant, int number, const Int& start, const Int& stage_rows,
            const Counts& counts)
     : is_hopper_(variant.is_hopper),
@@ -171,16 +179,16 @@ Ring::Ring(const Variant& variant, int number, const Int& start, const Int& stag
     const Int own = first_barriers_ + thread_index() * 16;
     emit("mbarrier.init.shared.b64", {at(own), counts.filling_warps});
     emit("mbarrier.init.shared.b64", {at(own, 8), counts.draining_warps});
-    if (is_hopper_) emit("fence.proxy.async.shared::cta");
+    show_stores_to_tensor_cores(variant);
   });
 }
 
 void Ring::await(int barrier, const Int& round) const {
   const Value address = at(barriers(), barrier);
   repeat_until([&] {
-    return compute<Bool>(is_hopper_ ? "mbarrier.try_wait.parity.shared.b64"
-                                    : "mbarrier.test_wait.parity.shared.b64",
-                         {address, round});
+    return compute<Bool>(
+        is_hopper_ ? "mbarrier.try_wait.parity.shared.b64" : "mbarrier.test_wait.parity.shared.b64",
+        {address, round});
   });
   emit("bar.warp.sync", {Int(-1)});
 }
@@ -196,14 +204,6 @@ void Ring::arrive(int barrier) const {
   emit("bar.warp.sync", {Int(-1)});
   emit_if(is_leader(), "mbarrier.arrive.shared.b64", {{"_"}, at(barriers(), barrier)});
 }
-
-void Ring::publish() const {
-  // The Tensor Cores read by another way than the stores took.
-  if (is_hopper_) emit("fence.proxy.async.shared::cta");
-  arrive(0);
-}
-
-void Ring::release() const { arrive(8); }
 
 void Ring::publish_copy(const Long& from) const {
   const Value full = at(barriers());
@@ -252,7 +252,10 @@ void Totals::add_pieces(const Matrix& a, const Matrix& b, const Int& pieces, con
   const Int whole_run = select(equal(pieces, kBlockPieces), run, 1);
   either(
       equal(whole_run, 4), [&] { summing.add_whole_block(a, b, 4); },
-      [&] { either(equal(whole_run, 2), [&] { summing.add_whole_block(a, b, 2); }, add_slowly); });
+      [&] {
+        either(
+            equal(whole_run, 2), [&] { summing.add_whole_block(a, b, 2); }, add_slowly);
+      });
 }
 
 }  // namespace cudnn_shim::kernels::ptx

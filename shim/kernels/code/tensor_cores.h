@@ -14,6 +14,14 @@ inline constexpr int kMultiplyingWarps = 2 * kTeamWarps;
 void take_role(const Variant& variant, const std::function<void(const Int& warp)>& multiply,
                const std::function<void(const Int& warp)>& feed);
 
+// Tensor Cores read shared memory by another way than stores reach it. The warp that has stored may
+// call this, or else the one that has waited for it.
+void show_stores_to_tensor_cores(const Variant& variant);
+inline bool knob(char c) {
+  const char* k = std::getenv("KNOB");
+  return k && std::string(k).find(c) != std::string::npos;
+}  // KNOB
+
 // Each stage has two barriers: one says that it is full, and one that it is free. The block must
 // synchronize before they are used.
 class Ring {
@@ -24,15 +32,16 @@ class Ring {
     Int draining_warps;
   };
   // `number` is 0 or 1, and `start` an address.
-  Ring(const Variant& variant, int number, const Int& start, const Int& stage_rows, const Counts& counts);
+  Ring(const Variant& variant, int number, const Int& start, const Int& stage_rows,
+       const Counts& counts);
 
   // In rows of 16 bytes.
   Int stage() const { return start_ + index_ * stage_rows_; }
   void await_free() const { await(8, 1 - round_); }
   void await_full() const { await(0, round_); }
   // For a whole warp that has stored its share, or has read all that it needs.
-  void publish() const;
-  void release() const;
+  void publish() const { arrive(0); }
+  void release() const { arrive(8); }
   // For the one warp that fills the ring from global memory.
   void publish_copy(const Long& from) const;
   static int arrivals_of_copy(const Variant& variant) { return variant.is_hopper ? 1 : 32; }

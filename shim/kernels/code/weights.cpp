@@ -1,4 +1,5 @@
-// Readies a gather: it splits the weights, with one scale for each output lane, and lists the lanes.
+// Readies a gather: it splits the weights, with one scale for each output lane, and lists the
+// lanes.
 #include "shim/kernels/code/kernels.h"
 #include "shim/kernels/code/splitting.h"
 
@@ -17,25 +18,28 @@ std::vector<Float> read_group(const LaneParts& output, const Int& group, const I
       [&] {
         const Weight start = weight_at({kInput, first}, output, tap);
         for (int i = 0; i < kGroupLanes; ++i)
-          assign(values[i], load({start.offset + argument(kInput.weight_stride) * i, start.is_there}));
+          assign(values[i],
+                 load({start.offset + argument(kInput.weight_stride) * i, start.is_there}));
       });
   return values;
 }
 
 void list_input_lanes() {
-  for_range(block_index() * kWeightThreads + thread_index(), argument(kArguments.gather.listed_lanes),
-            block_count() * kWeightThreads,
-            [](const Int& lane) { LaneTable::of(kInput, lane).put(LaneParts(kInput, lane).place()); });
+  for_range(
+      block_index() * kWeightThreads + thread_index(), argument(kArguments.gather.listed_lanes),
+      block_count() * kWeightThreads,
+      [](const Int& lane) { LaneTable::of(kInput, lane).put(LaneParts(kInput, lane).place()); });
 }
 
 void write_group(const Parts& parts, const Int& lane, const Int& group, const Int& tap) {
   const Gather& gather = kArguments.gather;
   const auto [tile, column] = divide(lane, gather.width);
   const auto [block, own_group] = divide(group, gather.block_groups);
-  const Int step = (tile * argument(gather.blocks) + block) * argument(gather.taps.value) + tap;
+  const Int step = (tile * argument(gather.blocks) + block) * argument(kArguments.taps.value) + tap;
   const Int plane_bytes = argument(gather.width.value) * kGroupBytes;
-  const Long high = advanced(advanced(argument(gather.weights), column, kGroupBytes),
-                             step * argument(gather.block_groups.value) + own_group, plane_bytes * 2);
+  const Long high =
+      advanced(advanced(argument(gather.weights), column, kGroupBytes),
+               step * argument(gather.block_groups.value) + own_group, plane_bytes * 2);
   emit("st.global.v4.b32", {at(high), parts.high});
   emit("st.global.v4.b32", {at(advanced(high, plane_bytes, 1)), parts.low});
 }
@@ -52,16 +56,19 @@ void write_weight_splitting() {
   list_input_lanes();
 
   const LaneParts output(kOutput, lane);
-  const auto for_each_group = [&](const std::function<void(const Int& group, const Int& tap)>& visit) {
-    for_range(thread_index() / kLanesOfWeightBlock, argument(gather.pieces) * 2 * argument(gather.taps.value),
-              kWeightThreads / kLanesOfWeightBlock, [&](const Int& index) {
-                const auto [group, tap] = divide(index, gather.taps);
-                visit(group, tap);
-              });
-  };
+  const auto for_each_group =
+      [&](const std::function<void(const Int& group, const Int& tap)>& visit) {
+        for_range(thread_index() / kLanesOfWeightBlock,
+                  argument(gather.pieces) * 2 * argument(kArguments.taps.value),
+                  kWeightThreads / kLanesOfWeightBlock, [&](const Int& index) {
+                    const auto [group, tap] = divide(index, kArguments.taps);
+                    visit(group, tap);
+                  });
+      };
   const RunningRange seen;
-  for_each_group(
-      [&](const Int& group, const Int& tap) { seen.add(Range::of(read_group(output, group, tap))); });
+  for_each_group([&](const Int& group, const Int& tap) {
+    seen.add(Range::of(read_group(output, group, tap)));
+  });
   emit("bar.sync", {Int(0)});
   const Range of_warp = seen.get().across_warp(kLanesOfWeightBlock);
   when(lane_of_warp() < kLanesOfWeightBlock, [&] { of_warp.add_to("shared", survey); });

@@ -58,7 +58,8 @@ void Thread::set(const Operand& operand, Bits value) {
 std::size_t Thread::run(std::size_t most_statements) {
   std::size_t count = 0;
   is_spinning_ = false;
-  for (; count < most_statements && !has_exited() && awaited_ == nullptr && !is_spinning_; ++count) {
+  for (; count < most_statements && !has_exited() && awaited_ == nullptr && !is_spinning_;
+       ++count) {
     Frame& frame = frames_.back();
     const Statement& statement = frame.routine->statements.at(frame.next++);
     try {
@@ -164,8 +165,11 @@ void Thread::add_with_carry(const Statement& statement) {
   const unsigned carried = statement.name.ends_with('c') && carry_ ? 1 : 0;
   unsigned __int128 total = statement.name[0] == 's' ? operand(1) - operand(2) - carried
                                                      : operand(1) + operand(2) + carried;
+  const auto factor = [&](std::size_t i) -> unsigned __int128 {
+    return statement.formats[0].kind == 's' ? sign_extended(operand(i), width) : operand(i);
+  };
   if (statement.name[0] == 'm')
-    total = low_bits(operand(1) * operand(2) >> (statement.has("hi") ? width : 0), width) +
+    total = low_bits(factor(1) * factor(2) >> (statement.has("hi") ? width : 0), width) +
             operand(3) + carried;
   if (statement.has("cc")) carry_ = total >> width != 0;
   set(statement.operands[0], total);

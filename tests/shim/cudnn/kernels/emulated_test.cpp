@@ -1,5 +1,5 @@
-// Our kernels in the emulator of PTX, which also finds any access outside a buffer. GpuKernels holds
-// the same code to a real GPU.
+// Our kernels in the emulator of PTX, which also finds any access outside a buffer. GpuKernels
+// holds the same code to a real GPU.
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -32,7 +32,8 @@ Shape completed(Shape shape) {
 class Case {
  public:
   // `alter` may change x, w and y, which are 0, 1 and 2.
-  Case(const Shape& shape, bool is_channels_last, const std::function<void(int, Array&)>& alter = {})
+  Case(const Shape& shape, bool is_channels_last,
+       const std::function<void(int, Array&)>& alter = {})
       : shape_(shape) {
     std::mt19937 random(1);
     for (const kernels::Dims& dims : {shape.x, shape.w, shape.y}) {
@@ -110,7 +111,8 @@ class Case {
 };
 
 class EmulatedKernels : public testing::TestWithParam<Pass> {};
-INSTANTIATE_TEST_SUITE_P(In, EmulatedKernels, testing::Values(Pass::kForward, Pass::kData, Pass::kFilter),
+INSTANTIATE_TEST_SUITE_P(In, EmulatedKernels,
+                         testing::Values(Pass::kForward, Pass::kData, Pass::kFilter),
                          [](const auto& each) { return std::to_string(each.index); });
 
 // Any plan must be right, and not just the quickest.
@@ -120,24 +122,27 @@ TEST_P(EmulatedKernels, AreRightForARandomShapeAndPlan) {
     return *(choices.begin() + random() % choices.size());
   };
   Shape shape{.pass = GetParam(), .x = {}, .w = {}, .y = {}, .groups = among({1, 1, 1, 2})};
-  shape.x = {among({1, 2}), among({3, 16, 32, 70}) * shape.groups, among({1, 1, 1, 3}), among({1, 4, 7}),
-             among({2, 5, 9, 9, 70})};
+  shape.x = {among({1, 2}), among({3, 16, 32, 70}) * shape.groups, among({1, 1, 1, 3}),
+             among({1, 4, 7}), among({2, 5, 9, 9, 70})};
   shape.w[0] = among({2, 16, 32, 80}) * shape.groups;
   for (int i = 0; i < kernels::kAxes; ++i) {
     const int size = shape.x[2 + i];
     shape.strides[i] = size > 1 ? among({1, 1, 2, 3}) : 1;
     shape.dilations[i] = shape.strides[i] == 1 || GetParam() != Pass::kData ? among({1, 1, 2}) : 1;
     shape.pads[i] = size > 1 ? among({0, 1, 1, 3}) : 0;
-    shape.w[2 + i] = std::min(among({1, 2, 3, 3, 4}), (size + 2 * shape.pads[i] - 1) / shape.dilations[i] + 1);
+    shape.w[2 + i] =
+        std::min(among({1, 2, 3, 3, 4}), (size + 2 * shape.pads[i] - 1) / shape.dilations[i] + 1);
   }
   shape = completed(shape);
   const std::vector<Plan> plans = Plan::all_for(shape, {among({0, 1, 1}) == 1, 2}, SIZE_MAX);
   ASSERT_FALSE(plans.empty());
-  Case(shape, among({0, 0, 1}) == 1).expect_right(plans[random() % plans.size()], among({0, 0, 1}) == 0 ? 0 : 0.5F);
+  Case(shape, among({0, 0, 1}) == 1)
+      .expect_right(plans[random() % plans.size()], among({0, 0, 1}) == 0 ? 0 : 0.5F);
 }
 
 Shape small_layer(Pass pass) {
-  return completed({.pass = pass, .x = {1, 16, 1, 3, 4}, .w = {16, 0, 1, 1, 3}, .y = {}, .pads = {0, 0, 1}});
+  return completed(
+      {.pass = pass, .x = {1, 16, 1, 3, 4}, .w = {16, 0, 1, 1, 3}, .y = {}, .pads = {0, 0, 1}});
 }
 
 TEST_P(EmulatedKernels, KeepSmallIntegersExactInParts) {
@@ -150,6 +155,17 @@ TEST_P(EmulatedKernels, KeepSmallIntegersExactInParts) {
   Case(shape, false, [](int operand, Array& array) {
     for (double& value : array.values) value = std::round(value * (operand == 1 ? 5 : 300));
   }).expect_right(plan, 0, 0);
+}
+
+TEST_P(EmulatedKernels, AreRightInEveryPlanOfALayer) {
+  const Shape shape = completed({.pass = GetParam(),
+                                 .x = {2, 32, 1, 6, 7},
+                                 .w = {16, 0, 1, 3, 3},
+                                 .y = {},
+                                 .pads = {0, 1, 1}});
+  const std::vector<Plan> plans = Plan::all_for(shape, {true, 1}, SIZE_MAX);
+  EXPECT_GE(plans.size(), 3U);
+  for (const Case layer(shape, false); const Plan& plan : plans) layer.expect_right(plan, 0);
 }
 
 // The large value meets only zeros, so the small ones beside it are all that counts.
