@@ -19,7 +19,7 @@ struct NotAvailable : std::runtime_error {
 };
 
 inline NotAvailable no_own_kernels() {
-  return NotAvailable("they cannot be compiled here, so CUDNN_SHIM_FAST does without them");
+  return NotAvailable("they cannot be compiled here, so the backend does their work");
 }
 
 struct Check {
