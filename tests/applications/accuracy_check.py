@@ -1,7 +1,8 @@
-"""Holds what the default offers to cuDNN's own algorithms, against double: accuracy_check.py SHIM DIGITS.
+"""Holds what the default offers to cuDNN's algorithms: accuracy_check.py SHIM DIGITS.
 
-SHIM is the shim's libcudnn.so.7. It needs a current PyTorch with torchvision, and a Hopper. An error
-is that of the whole result's norm, or of the worst element beside the sum of its terms' sizes.
+SHIM is the shim's libcudnn.so.7. It needs a current PyTorch with torchvision, and a Hopper.
+An error is against double: that of the whole result's norm, or that of the worst element beside
+the sum of its terms' sizes.
 """
 
 import ctypes
@@ -14,7 +15,11 @@ from torch.nn import functional, grad
 
 cudnn = ctypes.CDLL(sys.argv[1])
 # The word in each function's name, the order of x, w and y, and the number that may become ours.
-PASSES = [("Forward", (0, 1, 2), 2), ("BackwardData", (1, 2, 0), 4), ("BackwardFilter", (0, 2, 1), 3)]
+PASSES = [
+    ("Forward", (0, 1, 2), 2),
+    ("BackwardData", (1, 2, 0), 4),
+    ("BackwardFilter", (0, 2, 1), 3),
+]
 # Only matrix products keep small integers exact, and a NaN in its place.
 PRODUCTS = [(0, 1), (0, 1), (0, 1)]
 LEAST_FLOAT = 2.0**-149
@@ -40,7 +45,10 @@ def results(index, tensors, stride, pad):
     """Of each algorithm that the backend runs, and of ours if that is offered."""
     word, order, own = PASSES[index]
     x, w, y = tensors
-    described = [made("Tensor", 0, 4, tuple(x.shape), x.stride()), made("Filter", 0, 0, 4, tuple(w.shape))]
+    described = [
+        made("Tensor", 0, 4, tuple(x.shape), x.stride()),
+        made("Filter", 0, 0, 4, tuple(w.shape)),
+    ]
     described.append(made("Tensor", 0, 4, tuple(y.shape), y.stride()))
     first, second, last = (described[i] for i in order)
     window = made("Convolution", 2, (pad, pad), (stride, stride), (1, 1), 1, 0)
@@ -52,17 +60,30 @@ def results(index, tensors, stride, pad):
         ask = getattr(cudnn, f"cudnnGetConvolution{word}WorkspaceSize")
         if ask(handle, first, second, window, last, algorithm, ctypes.byref(size)) != 0:
             return None
+        if size.value > 1 << 33:
+            return None
         workspace = torch.empty(size.value, dtype=torch.uint8, device="cuda")
         result = torch.empty_like(tensors[order[2]])
         inputs = handle, one, first, places[0], second, places[1], window, algorithm
-        rest = ctypes.c_void_p(workspace.data_ptr()), size, zero, last, ctypes.c_void_p(result.data_ptr())
+        rest = (
+            ctypes.c_void_p(workspace.data_ptr()),
+            size,
+            zero,
+            last,
+            ctypes.c_void_p(result.data_ptr()),
+        )
         assert getattr(cudnn, f"cudnnConvolution{word}")(*inputs, *rest) == 0
         return result
 
     theirs = {number: run(number) for number in range(8 if index == 0 else 6) if number != own}
     chosen = ctypes.c_int()
     choose = getattr(cudnn, f"cudnnGetConvolution{word}Algorithm")
-    assert choose(handle, first, second, window, last, 2, ctypes.c_size_t(1 << 27), ctypes.byref(chosen)) == 0
+    assert (
+        choose(
+            handle, first, second, window, last, 2, ctypes.c_size_t(1 << 27), ctypes.byref(chosen)
+        )
+        == 0
+    )
     ours = run(own) if chosen.value == own else None
     return ours, {number: result for number, result in theirs.items() if result is not None}
 
@@ -78,7 +99,7 @@ def errors(found, right, sizes):
 
 
 def judge(name, tensors, stride, pad):
-    """Yields for each offered pass our two errors, over the largest of products and of any algorithm."""
+    """For each pass that is offered: our two errors over those of products, and of any method."""
     wide = [tensor.double() for tensor in tensors]
     for index in range(3):
         ours, theirs = results(index, tensors, stride, pad)
@@ -162,7 +183,9 @@ torch.manual_seed(0)
 kinds = {"real": real_layers()} | {name: hard_layers(alter) for name, alter in HARD_DATA.items()}
 handle = ctypes.c_void_p()
 assert cudnn.cudnnCreate(ctypes.byref(handle)) == 0
-print("Data, passes, and our largest ratio by norm and by element: to products, and to any algorithm")
+print(
+    "Data, passes, and our largest ratio by norm and by element: to products, and to any algorithm"
+)
 is_right = True
 for name, layers in kinds.items():
     ratios = np.array([each for layer in layers for each in judge(name, *layer)])
