@@ -1,6 +1,9 @@
+// The numbers are cycles, fitted to the times of 827 plans on an H200. Most estimates are
+// within a tenth of those times.
 #include "shim/kernels/estimate.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "shim/kernels/layout.h"
 
@@ -9,37 +12,49 @@ namespace {
 
 constexpr double kCyclesInMicrosecond = 1750;
 
-// Three products of one piece, by one team.
-double cycles_of_piece(int width) { return 3 * (16 + width / 4.0 + width / 16.0); }
+// Feeding and multiplying overlap, but hinder each other.
+double side_by_side(double feeding, double multiplying) { return std::hypot(feeding, multiplying); }
+
+bool has_gaps(const Side& side) { return side.axes[2].stride > 1; }
 
 }  // namespace
 
 double microseconds_of_gather(const Arguments& arguments, const Target& target) {
   const Gather& gather = arguments.gather;
-  const int width = gather.width.value;
-  const double reading = arguments.input.plain_lanes > 0 ? 1.5 : 3;
-  const double tile = gather.pieces * (arguments.taps.value * 2 * cycles_of_piece(width) +
-                                       gather.slab_rows * reading) +
-                      gather.blocks * arguments.taps.value * 150.0 + 600 + 16 * width;
-  return 8 + divide_up(gather.tiles, target.multiprocessors) * tile / kCyclesInMicrosecond;
+  const double width = gather.width.value;
+  const double taps = arguments.taps.value;
+  double tapped_share = 1;
+  for (const WindowAxis& axis : arguments.window)
+    tapped_share *= axis.short_bits != 0 ? 1 - 0.5 / axis.taps.value : 1;
+  const double work =
+      side_by_side(gather.pieces * gather.slab_rows * (has_gaps(arguments.input) ? 5.8 : 4.8),
+                   taps * (gather.pieces * width * (2.5 + 2.0 / gather.run) + gather.blocks * 530));
+  const double writing = 210 + width * (has_gaps(arguments.output) ? 109 : 46);
+  const double weights = taps * arguments.input.lanes * arguments.output.lanes;
+  return 9 + weights / 4e5 +
+         divide_up(gather.tiles, target.multiprocessors) * (work * tapped_share + writing) /
+             kCyclesInMicrosecond;
 }
 
 double microseconds_of_filter_gradient(const Arguments& arguments, int width,
                                        const Target& target) {
   const FilterGradient& filter = arguments.filter;
-  const int rows = std::min(arguments.input.lanes, kTileRows);
+  const Side& input = arguments.input;
+  const Side& output = arguments.output;
+  const int rows = std::min(input.lanes, kTileRows);
   const double chunk =
-      divide_up(rows, kTeamRows) * arguments.taps.value * 4 * cycles_of_piece(width) +
-      (rows + width) * 5 + 300;
+      side_by_side(2730 + (rows + std::min(output.lanes, width)) *
+                              (has_gaps(input) || has_gaps(output) ? 5.4 : 2.5),
+                   arguments.taps.value * (275 + 19.5 * width) * (rows > kTeamRows ? 1 : 0.58));
   const int waves =
       divide_up(std::int64_t{filter.row_tiles.value} * filter.column_tiles.value * filter.slices,
                 target.multiprocessors);
-  const double sums =
-      8.0 * filter.slices * arguments.taps.value * arguments.input.lanes * arguments.output.lanes;
-  const double surveyed = 4.0 * arguments.grid.pixels *
-                          (arguments.input.channels.value + arguments.output.channels.value);
-  return 12 + waves * (filter.chunks_in_slice * chunk + 7000) / kCyclesInMicrosecond +
-         (sums + surveyed) / 2.7e6;
+  const double sums = 1.0 * filter.slices * arguments.taps.value * input.lanes * output.lanes;
+  double surveyed = 0;
+  for (const Side* side : {&input, &output})
+    surveyed += 1.0 * side->survey_pixels * side->channels.value;
+  return 6 + waves * (filter.chunks_in_slice * chunk + 15000) / kCyclesInMicrosecond +
+         sums / 2.2e5 + surveyed / 6.4e5;
 }
 
 }  // namespace cudnn_shim::kernels

@@ -20,10 +20,15 @@ constexpr int kMostChunksInSlice = 2048;
 
 int round_up(int64_t number, int unit) { return divide_up(number, unit) * unit; }
 
-std::vector<int> widths_for(int lanes, const Target& target) {
+std::vector<int> widths_for(const Plan& laid) {
+  const Target& target = laid.target;
+  const int lanes = laid.arguments.output.lanes;
+  // Feeding bounds these at any width, and each width is compiled by itself.
+  if (target.is_hopper && laid.shape.pass == Pass::kFilter && laid.arguments.taps.value == 1)
+    return {128};
   std::vector<int> widths;
   for (int width = 32; width <= (target.is_hopper ? 128 : 64) && width - 32 < lanes; width += 32) {
-    // Each width is compiled by itself, and this one seldom gains anything.
+    // This one seldom repays its compiling.
     if (width != 96 || round_up(lanes, 96) < std::min(round_up(lanes, 64), round_up(lanes, 128)))
       widths.push_back(width);
   }
@@ -115,7 +120,7 @@ int plan_survey(Side& side, int images, int most_blocks) {
 }
 
 // More slices fill the GPU more evenly, but each has to be written and read again.
-void choose_slices(Arguments& arguments, int width, const Target& target, double most) {
+void choose_slices(Arguments& arguments, int width, const Target& target, int most) {
   FilterGradient& filter = arguments.filter;
   const int tiles = filter.row_tiles.value * filter.column_tiles.value;
   const int least = divide_up(filter.chunks, kMostChunksInSlice);
@@ -126,8 +131,7 @@ void choose_slices(Arguments& arguments, int width, const Target& target, double
   };
   std::pair best(time_with(least), least);
   for (int waves = 1; waves <= 16; ++waves) {
-    const auto count =
-        static_cast<int>(std::min<double>(waves * target.multiprocessors / tiles, most));
+    const int count = std::min(waves * target.multiprocessors / tiles, most);
     if (count > least) best = std::min(best, {time_with(count), count});
   }
   time_with(best.second);
@@ -151,8 +155,9 @@ bool plan_filter_gradient(Plan& plan, int width, const Target& target, std::size
   const int surveys[] = {round_up(int64_t{sizeof(Survey)} * arguments.input.channels.value, 256),
                          round_up(int64_t{sizeof(Survey)} * arguments.output.channels.value, 256)};
   plan.cleared_bytes = surveys[0] + surveys[1];
+  const int64_t room = static_cast<int64_t>(std::min<size_t>(limit, INT32_MAX)) / 256 * 256;
   choose_slices(arguments, width, target,
-                (static_cast<double>(limit / 256 * 256) - surveys[0] - surveys[1]) / 4 / results);
+                static_cast<int>((room - surveys[0] - surveys[1]) / 4 / results));
   lay_out(plan, {surveys[0], surveys[1], int64_t{4} * filter.slices * results, 0});
 
   const int tables =
@@ -192,7 +197,7 @@ std::vector<Plan> layouts_of(const Plan& bare, const Shape& round) {
       plans.emplace_back(bare).arguments = *laid;
   }
   if (round.pass == Pass::kFilter && !plans.empty()) {
-    Plan& swapped = plans.emplace_back(Plan(plans[0]));
+    Plan& swapped = plans.emplace_back(plans[0]);
     swapped.is_swapped = true;
     std::swap(swapped.arguments.input, swapped.arguments.output);
   }
@@ -247,7 +252,7 @@ std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, std::s
     if (!round) break;
     is_cramped = 0;
     for (const Plan& laid : layouts_of({shape, target, parts}, *round)) {
-      for (const int width : widths_for(laid.arguments.output.lanes, target)) {
+      for (const int width : widths_for(laid)) {
         Plan plan = laid;
         if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, width, target, limit)
                                           : plan_gather(plan, width, target)))

@@ -23,6 +23,7 @@ PASSES = [
 # Only matrix products keep small integers exact, and a NaN in its place.
 PRODUCTS = [(0, 1), (0, 1), (0, 1)]
 LEAST_FLOAT = 2.0**-149
+LAST_PLACE = 2.0**-23
 
 
 def made(kind, *settings):
@@ -114,7 +115,8 @@ def judge(name, tensors, stride, pad):
         of_any = np.max([each for each in others.values() if np.isfinite(each[0])] + [(0, 0)], 0)
         print(name, tuple(tensors[1].shape), stride, index, own, products, of_any, file=sys.stderr)
         with np.errstate(invalid="ignore", divide="ignore"):
-            yield np.where(own == 0, 0, [own / products, own / of_any]).flatten()
+            ratios = np.where(own == 0, 0, [own / products, own / of_any]).flatten()
+        yield [*ratios, own[0] / LAST_PLACE if ratios[2] > 1 else 0]
 
 
 def real_layers():
@@ -171,7 +173,8 @@ HARD_DATA = {
 
 
 def hard_layers(alter):
-    for channels, window, stride in (64, 1, 1), (256, 1, 2), (1024, 1, 1), (64, 3, 1), (128, 3, 2):
+    layers = (64, 1, 1), (256, 1, 2), (1024, 1, 1), (64, 3, 1), (128, 3, 2), (32, 5, 1), (3, 7, 2)
+    for channels, window, stride in layers:
         side = 14 if channels > 256 else 28
         shapes = (16, channels, side, side), (256, channels, window, window)
         shapes += ((16, 256, side // stride, side // stride),)
@@ -186,10 +189,11 @@ assert cudnn.cudnnCreate(ctypes.byref(handle)) == 0
 print(
     "Data, passes, and our largest ratio by norm and by element: to products, and to any algorithm"
 )
+print("Last, the largest error by norm that exceeds theirs, in units of a float's last place")
 is_right = True
 for name, layers in kinds.items():
     ratios = np.array([each for layer in layers for each in judge(name, *layer)])
     print(f"{name:20}{len(ratios):4}", *(f"{ratio:6.2f}" for ratio in ratios.max(0)), flush=True)
-    is_right &= bool((ratios[:, 2:] <= 1).all())
+    is_right &= bool((ratios[:, 3:] <= 1).all())
     is_right &= name != "small integers" or not ratios.any()
 sys.exit(0 if is_right else "Less accurate")

@@ -14,6 +14,8 @@ install() {
 }
 install_once
 
+# cuDNN 8 allows TF32 unless it is told otherwise, and the check wants all the digits.
+export NVIDIA_TF32_OVERRIDE=0
 for wheel in "${wheels[@]}"; do
   "$shimcheck" fetch --yes "$folder/${wheel%==*}"
   "$shimcheck" run -- "$folder/${wheel%==*}/bin/python" -B "$here/mxnet_check.py" \

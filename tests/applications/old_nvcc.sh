@@ -32,6 +32,7 @@ install_once
 
 built=$(mktemp -d)
 trap 'rm -r "$built"' EXIT
+unset TORCH_CUDA_ARCH_LIST
 export CUDA_HOME=$folder/cuda PATH=$folder/python/bin:/usr/bin:/bin
 export CC=$folder/gcc/bin/x86_64-conda-linux-gnu-gcc CXX=$folder/gcc/bin/x86_64-conda-linux-gnu-g++
 "$shimcheck" fetch --yes "$folder/python"

@@ -44,7 +44,8 @@ std::vector<AlgoPerf> listed(List list) {
 LayerData::LayerData(const LayerShape& of)
     : shape(of),
       x(count_of(of.x()), 1),
-      w(count_of(of.w()), 2, 2 / std::sqrt(static_cast<float>(count_of(of.w()) / of.filters))),
+      w(count_of(of.w()), 2,
+        2 / std::sqrt(static_cast<float>(count_of(of.w())) / static_cast<float>(of.filters))),
       dy(count_of(of.y()), 3),
       y(dy.size()),
       dx(x.size()),

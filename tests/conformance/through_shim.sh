@@ -20,6 +20,7 @@ missing() {
 # The expectations hold for the default settings, so the user's own must not count.
 unset "${!CUDNN_SHIM_@}"
 [ -z "${TEST_KERNELS:-}" ] || export CUDNN_SHIM_KERNELS=$TEST_KERNELS
+[ -z "${TEST_FAST:-}" ] || export CUDNN_SHIM_FAST=$TEST_FAST
 # The expectations are those of that release, and the client brings no cuDNN that would say so.
 [ "$generation" != 7 ] || export CUDNN_SHIM_REPORT_VERSION=7.6.5
 export XDG_CONFIG_HOME=$here/no-settings PYTHONDONTWRITEBYTECODE=1

@@ -85,8 +85,8 @@ class FilterCode {
 
   // As soon as half of a thread's values are stored, their registers await those of the next chunk.
   void feed(const Side& side, const Share& share) const {
-    const int kHalves = knob('r') ? 1 : 2;  // KNOB
-    const int kHalfLanes = kBandLanes / kHalves;
+    constexpr int kHalves = 2;
+    constexpr int kHalfLanes = kBandLanes / kHalves;
     const Bool is_in_stage = share.row < share.plane_rows;
     const std::vector<Float> halves[] = {registers<Float>(kHalfLanes),
                                          registers<Float>(kHalfLanes)};

@@ -140,7 +140,6 @@ class GatherCode {
   }
 
   void multiply(const Int& warp) const {
-    if (knob('s')) when(3 < warp, [] { emit("nanosleep.u32", {Int(2500)}); });  // KNOB
     for_each_tile([&](const Tile& tile) {
       const TileSums sums{Totals(variant_)};
       for_range(0, tile.blocks, 1, [&](const Int& block) {

@@ -11,7 +11,8 @@ constexpr int kBatch = 16;
 Bool has_bias() { return compute<Bool>("setp.ne.s64", {argument(kArguments.bias), Int(0)}); }
 
 Float with_bias(const Float& value, const Int& lane) {
-  const Float sum = value + load_at(argument(kArguments.bias), select(lane < argument(kOutput.lanes), lane, -1));
+  const Float sum =
+      value + load_at(argument(kArguments.bias), select(lane < argument(kOutput.lanes), lane, -1));
   const auto kind = compute<Int>("ld.param.b32", {place_of_argument(&kArguments.activation)});
   const auto is = [&kind](Activation one) { return equal(kind, static_cast<int>(one)); };
   emit_if(is(Activation::kRelu), "max.f32", {sum, sum, Float(0.0F)});
@@ -23,7 +24,8 @@ Float with_bias(const Float& value, const Int& lane) {
 std::vector<Float> scales_at(const Int& lane, int further) {
   std::vector<Float> scales = registers<Float>(2);
   emit("ld.global.nc.v2.f32",
-       {list(scales, 0, 2), at(float_at(argument(kArguments.gather.weight_scales), lane), further * 4)});
+       {list(scales, 0, 2),
+        at(float_at(argument(kArguments.gather.weight_scales), lane), further * 4)});
   return scales;
 }
 
@@ -48,7 +50,8 @@ class Results {
       }
       sizes[i % 4] = sizes[i % 4] + abs(totals_[i]);
     }
-    const Bool may_doubt = any_lane(is_not_finite(sizes[0] + sizes[1] + sizes[2] + sizes[3]) | (signs < 0));
+    const Bool may_doubt =
+        any_lane(is_not_finite(sizes[0] + sizes[1] + sizes[2] + sizes[3]) | (signs < 0));
     const Bool is_plain = is_whole_ & (0 < argument(kArguments.gather.is_output_plain));
     either(
         is_plain & !may_doubt, [&] { write_plainly(scales); }, [&] { write_with_care(may_doubt); });
@@ -71,7 +74,8 @@ class Results {
   // It is doubted if it is not finite, or so small that lost bits may count.
   Bool is_doubted(int i, const Float& scale) const {
     const Float limit = argument(kArguments.doubt) * sums_.largest_scales[Totals::row_of(i)];
-    return is_not_finite(totals_[i]) | (((sums_.signs | Int(scale)) < 0) & (abs(totals_[i]) < limit));
+    return is_not_finite(totals_[i]) |
+           (((sums_.signs | Int(scale)) < 0) & (abs(totals_[i]) < limit));
   }
 
   // The first totals, as those of the lanes from this one on. Returns a bit for each that is left.
@@ -81,7 +85,8 @@ class Results {
     std::vector<Float> results;
     for (int pair = 0; pair < kBatch; pair += 4) {
       const std::vector<Float> own_scales = scales_at(lane, Totals::column_of(pair));
-      const std::vector<Place> lanes = LaneTable::of(kOutput, lane).pair_at(Totals::column_of(pair));
+      const std::vector<Place> lanes =
+          LaneTable::of(kOutput, lane).pair_at(Totals::column_of(pair));
       for (int i = pair; i < pair + 4; ++i) {
         offsets.push_back(offset_of(pixels_[Totals::row_of(i)], lanes[i % 2]));
         scales.push_back(own_scales[i % 2]);
@@ -102,7 +107,8 @@ class Results {
                                         argument(kArguments.beta), results[i]));
     });
     when(has_bias(), [&] {
-      for (int i = 0; i < kBatch; ++i) assign(results[i], with_bias(results[i], lane + Totals::column_of(i)));
+      for (int i = 0; i < kBatch; ++i)
+        assign(results[i], with_bias(results[i], lane + Totals::column_of(i)));
     });
     for (int i = 0; i < kBatch; ++i) store_at(argument(kOutput.data), offsets[i], results[i]);
     return Int(Value(doubted));
@@ -111,20 +117,24 @@ class Results {
   void write_with_care(const Bool& may_doubt) const {
     const Variable<Long> doubted(Long(Int(0)));
     for_range(0, totals_.size(), kBatch, [&](const Int& first) {
-      const auto left = compute<Long>("cvt.u64.u32", {write_batch(own_lane_ + first * 2, may_doubt)});
+      const auto left =
+          compute<Long>("cvt.u64.u32", {write_batch(own_lane_ + first * 2, may_doubt)});
       emit("or.b64", {doubted, doubted, compute<Long>("shl.b64", {left, first})});
       // A loop cannot choose its registers, so the next batch moves up.
       for (int i = kBatch; i < totals_.size(); ++i) assign(totals_[i - kBatch], totals_[i]);
     });
     for_each_wish(
-        [&] { return compute<Bool>("setp.ne.s64", {doubted, Int(0)}); },
+        [&] {
+          return compute<Bool>("setp.ne.s64", {doubted, Int(0)});
+        },
         [&](const Int& owner) {
           const auto i = compute<Int>("bfind.u64", {doubted});
           const Int pixel = from_lane(first_pixel_ + i / 2 % 2 * 8, owner);
           const Int lane = from_lane(own_lane_ + i / 4 * 8 + i % 2, owner);
           const Float sum = plain_gather(pixel, lane);
           when(equal(lane_of_warp(), owner), [&] {
-            const Int offset = offset_of(pixel_at(kOutput, pixel), LaneParts(kOutput, lane).place());
+            const Int offset =
+                offset_of(pixel_at(kOutput, pixel), LaneParts(kOutput, lane).place());
             const Float result = blended(sum, offset);
             when(has_bias(), [&] { assign(result, with_bias(result, lane)); });
             store_at(argument(kOutput.data), offset, result);

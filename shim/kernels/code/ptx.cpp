@@ -37,7 +37,9 @@ void append(std::string_view instruction, const Value* result, Operands operands
 
 }  // namespace
 
-Value new_register(char kind) { return {std::string{'%', kind} + std::to_string(draft->counts[kind]++)}; }
+Value new_register(char kind) {
+  return {std::string{'%', kind} + std::to_string(draft->counts[kind]++)};
+}
 
 Float::Float(float number) {
   std::array<char, 11> digits{};
@@ -79,11 +81,17 @@ Int min(const Int& a, const Int& b) { return compute<Int>("min.s32", {a, b}); }
 Int max(const Int& a, const Int& b) { return compute<Int>("max.s32", {a, b}); }
 Bool operator<(const Int& a, const Int& b) { return compute<Bool>("setp.lt.s32", {a, b}); }
 Bool equal(const Int& a, const Int& b) { return compute<Bool>("setp.eq.s32", {a, b}); }
-Bool is_below(const Int& index, const Int& limit) { return compute<Bool>("setp.lt.u32", {index, limit}); }
+Bool is_below(const Int& index, const Int& limit) {
+  return compute<Bool>("setp.lt.u32", {index, limit});
+}
 Int operator~(const Int& a) { return compute<Int>("not.b32", {a}); }
-Int operator/(const Int& a, int power_of_two) { return a >> std::countr_zero(static_cast<unsigned>(power_of_two)); }
+Int operator/(const Int& a, int power_of_two) {
+  return a >> std::countr_zero(static_cast<unsigned>(power_of_two));
+}
 Int operator%(const Int& a, int power_of_two) { return a & (power_of_two - 1); }
-Int select(const Bool& condition, const Int& yes, const Int& no) { return compute<Int>("selp.b32", {yes, no, condition}); }
+Int select(const Bool& condition, const Int& yes, const Int& no) {
+  return compute<Int>("selp.b32", {yes, no, condition});
+}
 
 Bool operator&(const Bool& a, const Bool& b) { return compute<Bool>("and.pred", {a, b}); }
 Bool operator|(const Bool& a, const Bool& b) { return compute<Bool>("or.pred", {a, b}); }
@@ -93,7 +101,9 @@ Float operator+(const Float& a, const Float& b) { return compute<Float>("add.rn.
 Float operator-(const Float& a, const Float& b) { return compute<Float>("sub.rn.f32", {a, b}); }
 Float operator*(const Float& a, const Float& b) { return compute<Float>("mul.rn.f32", {a, b}); }
 Bool operator<(const Float& a, const Float& b) { return compute<Bool>("setp.lt.f32", {a, b}); }
-Float multiply_add(const Float& a, const Float& b, const Float& addend) { return compute<Float>("fma.rn.f32", {a, b, addend}); }
+Float multiply_add(const Float& a, const Float& b, const Float& addend) {
+  return compute<Float>("fma.rn.f32", {a, b, addend});
+}
 Float abs(const Float& a) { return compute<Float>("abs.f32", {a}); }
 Bool is_not_finite(const Float& a) { return !is_finite(a); }
 Bool is_finite(const Float& a) { return abs(a) < std::numeric_limits<float>::infinity(); }

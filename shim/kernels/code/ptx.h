@@ -1,5 +1,5 @@
-// Writes PTX in the manner of C++. An operator on these values adds an instruction to the kernel that
-// this thread is writing, and a C++ loop unrolls. The driver's compiler does the rest.
+// Writes PTX in the manner of C++. An operator on these values adds an instruction to the kernel
+// that this thread is writing, and a C++ loop unrolls. The driver's compiler does the rest.
 #pragma once
 
 #include <functional>
@@ -59,6 +59,7 @@ T compute(std::string_view instruction, Operands operands) {
 template <class T>
 std::vector<T> registers(int count) {
   std::vector<T> made;
+  made.reserve(count);
   for (int i = 0; i < count; ++i) made.emplace_back(new_register(T::kKind));
   return made;
 }
@@ -132,8 +133,8 @@ Long zeros();
 
 // All lanes of a warp must call these together.
 Int from_lane(const Int& value, const Int& lane);
-// The compiler keeps it in a register instead of working it out at each use, and knows that it is the
-// same in the whole warp.
+// The compiler keeps it in a register instead of working it out at each use, and knows that it is
+// the same in the whole warp.
 inline Int kept(const Int& value) { return from_lane(value, 0); }
 Bool any_lane(const Bool& condition);
 Double warp_sum(const Double& value);

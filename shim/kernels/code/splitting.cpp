@@ -31,7 +31,8 @@ Range Range::of(std::span<const Float> values) {
 }
 
 Range Range::joined(const Range& other) const {
-  return {compute<Int>("max.u32", {peak, other.peak}), compute<Int>("min.u32", {below_least, other.below_least})};
+  return {compute<Int>("max.u32", {peak, other.peak}),
+          compute<Int>("min.u32", {below_least, other.below_least})};
 }
 
 Range Range::across_warp(int distance) const {
@@ -85,8 +86,8 @@ Parts split_group(std::span<const Float> values, std::span<const Float> factors)
 }
 
 void store_pieces(std::span<const Float> values,
-                  const std::function<std::vector<Float>(int first)>& factors_from, const Int& pieces,
-                  const Int& first_row, const Int& plane_rows) {
+                  const std::function<std::vector<Float>(int first)>& factors_from,
+                  const Int& pieces, const Int& first_row, const Int& plane_rows) {
   const Int address = first_row * kGroupBytes;
   const Int plane_bytes = plane_rows * kGroupBytes;
   for (int piece = 0; piece * kPiece < std::ssize(values); ++piece) {

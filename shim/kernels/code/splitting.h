@@ -5,7 +5,8 @@
 
 namespace cudnn_shim::kernels::ptx {
 
-// The low part is stored this much larger, so that it stays a normal number as long as the high one.
+// The low part is stored this much larger, so that it stays a normal number as long as the high
+// one.
 inline constexpr float kLowFactor = 2048;
 
 // Magnitudes compare as their bits do, and NaN is then the largest.
@@ -45,7 +46,7 @@ Parts split_group(std::span<const Float> values, std::span<const Float> factors)
 
 // Into the planes of shared memory. `factors_from` gives those of a group, or one for all of it.
 void store_pieces(std::span<const Float> values,
-                  const std::function<std::vector<Float>(int first)>& factors_from, const Int& pieces,
-                  const Int& first_row, const Int& plane_rows);
+                  const std::function<std::vector<Float>(int first)>& factors_from,
+                  const Int& pieces, const Int& first_row, const Int& plane_rows);
 
 }  // namespace cudnn_shim::kernels::ptx

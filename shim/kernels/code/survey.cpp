@@ -26,6 +26,7 @@ void survey(const Side& side, const Int& block) {
   const auto [group, part] = divide(block, side.survey_blocks);
   const Int pixels = argument(side.survey_pixels);
   std::vector<Int> channels;
+  channels.reserve(kGroupLanes);
   for (int i = 0; i < kGroupLanes; ++i)
     channels.push_back(min(group * kGroupLanes + i, argument(side.channels.value) - 1));
   const RunningRange seen[kGroupLanes];

@@ -240,7 +240,9 @@ Int Totals::first_row(const Int& warp) { return warp * 16 + lane_of_warp() / 4; 
 Int Totals::first_column() { return thread_index() % 4 * 2; }
 
 void Totals::add_block(const Matrix& a, const Matrix& b, std::span<const Float> scales) const {
-  Summing(variant_, *this, scales).add_whole_block(a, b, kBlockPieces);
+  // Real gradients cancel between runs of one sign, which magnifies what was cut off each run. The
+  // backend's rivals of the tapped variants err far more.
+  Summing(variant_, *this, scales).add_whole_block(a, b, variant_.taps > 1 ? kBlockPieces : 1);
 }
 
 void Totals::add_pieces(const Matrix& a, const Matrix& b, const Int& pieces, const Int& run,

@@ -17,10 +17,6 @@ void take_role(const Variant& variant, const std::function<void(const Int& warp)
 // Tensor Cores read shared memory by another way than stores reach it. The warp that has stored may
 // call this, or else the one that has waited for it.
 void show_stores_to_tensor_cores(const Variant& variant);
-inline bool knob(char c) {
-  const char* k = std::getenv("KNOB");
-  return k && std::string(k).find(c) != std::string::npos;
-}  // KNOB
 
 // Each stage has two barriers: one says that it is full, and one that it is free. The block must
 // synchronize before they are used.

@@ -13,6 +13,20 @@ using namespace shimcheck;
 constexpr const char* kSquaring =
     R"(extern "C" __global__ void square(float* all) { all[threadIdx.x] *= all[threadIdx.x]; })";
 
+constexpr const char* kTuring = "--gpu-architecture=compute_75";
+
+// NVRTC 13 may serve a program for CUDA 12 from Turing on, but only if that names its target.
+bool must_name_target(const Functions& nvrtc, const Driver& driver) {
+  Version release;
+  Version capability;
+  int gpu = 0;
+  nvrtc.Version(&release.major, &release.minor);
+  driver.cuCtxGetDevice(&gpu);
+  driver.cuDeviceGetAttribute(&capability.major, device_attribute::kCapabilityMajor, gpu);
+  driver.cuDeviceGetAttribute(&capability.minor, device_attribute::kCapabilityMinor, gpu);
+  return release.major >= 12 && capability >= Version{7, 5};
+}
+
 double compile_and_launch(const OpenedLibrary& library, Device& device) {
   constexpr int kCount = 256;
   const Functions nvrtc(library);
@@ -23,7 +37,8 @@ double compile_and_launch(const OpenedLibrary& library, Device& device) {
   Program program = nullptr;
   size_t size = 0;
   check(nvrtc.CreateProgram(&program, kSquaring, "square.cu", 0, nullptr, nullptr));
-  check(nvrtc.CompileProgram(program, 0, nullptr));
+  const char* target = must_name_target(nvrtc, device.driver()) ? kTuring : nullptr;
+  check(nvrtc.CompileProgram(program, target != nullptr ? 1 : 0, &target));
   check(nvrtc.GetPTXSize(program, &size));
   std::string ptx(size, '\0');
   check(nvrtc.GetPTX(program, ptx.data()));

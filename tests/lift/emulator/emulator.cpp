@@ -123,7 +123,8 @@ void multiply_halves(const Lanes& lanes) {
         row[k] = half(lane / 4, operands[1].parts[k / 8 * 2 + i / 2]);
         column[k] = half(lane % 4 * 2 + i % 2, operands[2].parts[k / 8]);
       }
-      thread->set(operands[0].parts[i], tensor_core_sum(row, column, thread->get(operands[3].parts[i])));
+      thread->set(operands[0].parts[i],
+                  tensor_core_sum(row, column, thread->get(operands[3].parts[i])));
     }
   }
 }

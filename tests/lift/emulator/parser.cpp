@@ -35,7 +35,9 @@ std::vector<std::string> tokens_of(std::string_view text) {
     } else if (std::isspace(text[at]) == 0) {
       if (text[at] == '"') end = text.find('"', end) + 1;
       while (is_in_word(text[at]) && end < text.size()) {
-        const std::size_t more = text.substr(end).starts_with("::") ? 2 : is_in_word(text[end]);
+        const std::size_t more = text.substr(end).starts_with("::") ? 2
+                                 : is_in_word(text[end])            ? 1
+                                                                    : 0;
         if (more == 0) break;
         end += more;
       }

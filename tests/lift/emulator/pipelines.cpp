@@ -1,5 +1,5 @@
-// Barriers in shared memory, bulk copies and a team's products. A copy arrives as early as it may and
-// a product reads as late, so that a stage which is freed too soon shows.
+// Barriers in shared memory, bulk copies and a team's products. A copy arrives as early as it may
+// and a product reads as late, so that a stage which is freed too soon shows.
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -13,7 +13,8 @@ namespace cudnn_shim::test::emulator {
 Bits tensor_core_sum(const std::array<Bits, 16>& a, const std::array<Bits, 16>& b, Bits addend) {
   static const std::vector<double> halves = [] {
     std::vector<double> all(1 << 16);
-    for (Bits i = 0; i < all.size(); ++i) all[i] = static_cast<double>(real_of({'f', 16}, i, false));
+    for (Bits i = 0; i < all.size(); ++i)
+      all[i] = static_cast<double>(real_of({'f', 16}, i, false));
     return all;
   }();
   std::array<double, 17> terms{std::bit_cast<float>(static_cast<unsigned>(addend))};
@@ -27,7 +28,8 @@ Bits tensor_core_sum(const std::array<Bits, 16>& a, const std::array<Bits, 16>& 
     const double unit = std::ldexp(1, std::ilogb(largest) - 25);
     std::int64_t units = 0;
     for (const double term : terms) units += static_cast<std::int64_t>(term / unit);
-    sum = std::bit_cast<double>(std::bit_cast<Bits>(static_cast<double>(units) * unit) >> 29U << 29U);
+    sum =
+        std::bit_cast<double>(std::bit_cast<Bits>(static_cast<double>(units) * unit) >> 29U << 29U);
   }
   return std::bit_cast<unsigned>(static_cast<float>(sum));
 }
@@ -64,7 +66,8 @@ void Thread::copy_in_bulk(const Statement& statement) {
 
 void Thread::multiply_as_team(const Statement& statement) {
   if (statement.has("mma_async"))
-    products_.back().emplace_back(&statement, get(statement.operands[1]), get(statement.operands[2]));
+    products_.back().emplace_back(&statement, get(statement.operands[1]),
+                                  get(statement.operands[2]));
   if (statement.has("commit_group")) products_.emplace_back();
   if (!statement.has("wait_group")) return;
   for (; products_.size() > get(statement.operands[0]) + 1; products_.erase(products_.begin())) {
@@ -75,7 +78,9 @@ void Thread::multiply_as_team(const Statement& statement) {
 void Thread::finish_product(const Statement& statement, Bits a, Bits b) {
   const std::vector<Operand>& operands = statement.operands;
   const auto line_of = [this](Bits descriptor, Bits line, bool is_transposed) {
-    const auto field = [descriptor](unsigned first) { return low_bits(descriptor >> first, 14) * 16; };
+    const auto field = [descriptor](unsigned first) {
+      return low_bits(descriptor >> first, 14) * 16;
+    };
     std::array<Bits, 16> halves{};
     for (Bits k = 0; k < halves.size(); ++k) {
       const Bits in_square = is_transposed ? k % 8 * 16 + line % 8 * 2 : line % 8 * 16 + k % 8 * 2;

@@ -10,8 +10,8 @@ constexpr size_t kAmple = 1 << 30;
 
 // The data gradient of a large layer, for which the backend has its two matrix products.
 struct LargeLayer : ScriptedConvolution {
-  explicit LargeLayer(int channels = 512, int generation = 7)
-      : ScriptedConvolution(generation, {{1, 1000}, {0, 0}}) {
+  explicit LargeLayer(int channels = 512, int generation = 7, const Offer& other = {0, 0})
+      : ScriptedConvolution(generation, {{1, 1000}, other}) {
     resize(32, channels);
   }
 
@@ -111,6 +111,15 @@ TEST(OwnAlgorithm, IsNotOfferedWhereItIsNotKnownToBeAsGood) {
     layer.resize(4096, 4);
     EXPECT_EQ(layer.choice(kAmple), 1);
   });
+}
+
+TEST(OwnAlgorithm, GivesWayOnlyToAnFftThatIsSurelyQuicker) {
+  const auto choice_beside = [](ConvolutionAlgo rival, size_t bytes, ConvolutionAlgo expected) {
+    on_hopper({}, [&] { EXPECT_EQ(LargeLayer(512, 7, {rival, bytes}).choice(kAmple), expected); });
+  };
+  choice_beside(data_algo::kFft, 100 << 20, data_algo::kFft);
+  choice_beside(data_algo::kFft, 900 << 20, kOurs);
+  choice_beside(data_algo::kFftTiling, 20 << 20, kOurs);
 }
 
 TEST(OwnAlgorithm, IsLeftOutWithoutAWordIfTheDriverDoesNotCompileIt) {
