@@ -16,6 +16,8 @@
 namespace cudnn_shim::cudnn {
 namespace {
 
+// In two dimensions, a smaller layer gains too little for the seconds that compiling takes.
+constexpr double kLeastMultiplicationsOffered = 5e8;
 constexpr size_t kMostQuestions = 4096;
 // The workspace is promised with room to align it.
 constexpr size_t kSlack = 256;
@@ -71,7 +73,8 @@ bool OwnAlgorithm::may_be_offered() const {
   const ConvolutionKey& key = convolution_.key();
   return settings().kernels == KernelSetting::kTimed && !settings().fast &&
          key.x.type == DataType::kFloat &&
-         multiplications_in(key.y, key.w) >= kLeastMultiplicationsOfOwn;
+         multiplications_in(key.y, key.w) >=
+             (key.x.rank == 4 ? kLeastMultiplicationsOffered : kLeastMultiplicationsOfOwn);
 }
 
 OwnAlgorithm::KernelsPointer OwnAlgorithm::kernels_within(size_t limit) const {

@@ -110,6 +110,8 @@ TEST(OwnAlgorithm, IsNotOfferedWhereItIsNotKnownToBeAsGood) {
     LargeLayer layer;
     layer.resize(4096, 4);
     EXPECT_EQ(layer.choice(kAmple), 1);
+    layer.resize(16, 64);
+    EXPECT_EQ(layer.choice(kAmple), 1);
   });
 }
 
