@@ -75,7 +75,7 @@ void Timings::write(const std::string& question, const std::vector<int>& answer)
 
 void announce_tuning() {
   log::say_once(log::Level::kWarn,
-                "CUDNN_SHIM_FAST is timing kernels, which may take half a minute. Later runs use "
+                "CUDNN_SHIM_FAST is timing kernels, which may take some seconds. Later runs use "
                 "the results");
 }
 

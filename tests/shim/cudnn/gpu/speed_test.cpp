@@ -173,8 +173,8 @@ TEST_P(GpuSpeed, StaysWithinItsBoundAndKeepsItsTimings) {
   const auto log_with = [this](const char* scratch) {
     return with({{"CUDNN_SHIM_LOG", "debug"}, {"CUDNN_SHIM_SCRATCH_MB", scratch}}, [] {
       Host host(7);
-      // Its forward result takes 1.6 MB.
-      EXPECT_TRUE(ConvolutionCase(host, plain({8, 32, 28, 28}, {64, 32, 3, 3}))
+      // Its forward result takes 1.6 MB, and it is too small for our kernels to be taken untimed.
+      EXPECT_TRUE(ConvolutionCase(host, plain({8, 24, 28, 28}, {64, 24, 3, 3}))
                       .is_right(Pass::kForward, 0, {}));
     });
   };

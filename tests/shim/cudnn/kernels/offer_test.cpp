@@ -115,6 +115,21 @@ TEST(OwnAlgorithm, IsNotOfferedWhereItIsNotKnownToBeAsGood) {
   });
 }
 
+TEST(OwnAlgorithm, LeavesAStridedWindowOfOneToTheBackend) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    Host& host = layer.host;
+    for (const int window : {1, 3}) {
+      ConvolutionAlgo algo = -1;
+      EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(
+          host.handle, host.filter({2048, 1024, window, window}), host.describe({64, 2048, 7, 7}),
+          host.convolution({{window / 2, window / 2}, {2, 2}, {1, 1}}),
+          host.describe({64, 1024, 14, 14}), Preference::kWorkspaceLimit, kAmple, &algo));
+      EXPECT_EQ(algo, window == 1 ? 1 : kOurs);
+    }
+  });
+}
+
 TEST(OwnAlgorithm, GivesWayOnlyToAnFftThatIsSurelyQuicker) {
   const auto choice_beside = [](ConvolutionAlgo rival, size_t bytes, ConvolutionAlgo expected) {
     on_hopper({}, [&] { EXPECT_EQ(LargeLayer(512, 7, {rival, bytes}).choice(kAmple), expected); });
