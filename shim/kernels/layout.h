@@ -12,6 +12,8 @@ inline int divide_up(std::int64_t number, std::int64_t by) {
   return static_cast<int>((number + by - 1) / by);
 }
 
+inline int round_up(std::int64_t number, int unit) { return divide_up(number, unit) * unit; }
+
 Divisor divisor(int value);
 
 struct Layout {

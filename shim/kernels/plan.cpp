@@ -18,8 +18,6 @@ constexpr int kMostSlabRows = 256;
 // A longer sum in float would lose bits.
 constexpr int kMostChunksInSlice = 2048;
 
-int round_up(int64_t number, int unit) { return divide_up(number, unit) * unit; }
-
 std::vector<int> widths_for(const Plan& laid) {
   const Target& target = laid.target;
   const int lanes = laid.arguments.output.lanes;
@@ -59,7 +57,8 @@ void skip_absent_taps(Arguments& arguments) {
   }
 }
 
-bool plan_gather(Plan& plan, int width, const Target& target) {
+bool plan_gather(Plan& plan, int width) {
+  const Target& target = plan.target;
   Arguments& arguments = plan.arguments;
   const Side& output = arguments.output;
   const Variant variant{Kind::kGather, width, target.is_hopper};
@@ -82,12 +81,12 @@ bool plan_gather(Plan& plan, int width, const Target& target) {
   if (gather.slab_rows > kMostSlabRows) return false;
   gather.slab_bytes = round_up(int64_t{4} * gather.slab_rows * (depth + 1), 128);
   const int stage_bytes = 4 * depth * width;
-  gather.slabs = gather.stages = 0;
   int shared_bytes = kBarrierBytes;
   const auto adds = [&](int& count, int most, int bytes) {
     if (count == most || shared_bytes + bytes > most_shared_bytes(target.is_hopper)) return false;
     shared_bytes += bytes;
-    return ++count > 0;
+    ++count;
+    return true;
   };
   while (adds(gather.slabs, arguments.taps.value > 2 ? 2 : kMostSlabs, gather.slab_bytes))
     adds(gather.stages, kMostStages, stage_bytes);
@@ -137,7 +136,8 @@ void choose_slices(Arguments& arguments, int width, const Target& target, int mo
   time_with(best.second);
 }
 
-bool plan_filter_gradient(Plan& plan, int width, const Target& target, std::size_t limit) {
+bool plan_filter_gradient(Plan& plan, int width, std::size_t limit) {
+  const Target& target = plan.target;
   Arguments& arguments = plan.arguments;
   FilterGradient& filter = arguments.filter;
   filter.row_tiles = divisor(divide_up(arguments.input.lanes, kTileRows));
@@ -192,7 +192,8 @@ std::vector<Plan> layouts_of(const Plan& bare, const Shape& round) {
   std::vector<Plan> plans;
   for (int axes = 0; axes <= (round.pass == Pass::kFilter ? 1 : 2); ++axes) {
     std::optional<Arguments> laid = lay_on_grid(round, {axes});
-    if (laid && strips_for(*laid) > 1) laid = lay_on_grid(round, {axes, strips_for(*laid)});
+    if (const int strips = laid ? strips_for(*laid) : 1; strips > 1)
+      laid = lay_on_grid(round, {axes, strips});
     if (laid && (axes == 0 || laid->window[kAxes - axes].taps.value > 1))
       plans.emplace_back(bare).arguments = *laid;
   }
@@ -247,20 +248,21 @@ std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, std::s
   for (const Dims& dims : {shape.x, shape.w, shape.y}) {
     if (std::ranges::min(dims) < 1) return plans;
   }
-  for (int parts = 1, is_cramped = 1; parts <= kMostParts && is_cramped != 0; parts *= 2) {
+  for (int parts = 1; parts <= kMostParts; parts *= 2) {
     const std::optional<Shape> round = round_of(shape, parts);
     if (!round) break;
-    is_cramped = 0;
+    bool is_cramped = false;
     for (const Plan& laid : layouts_of({shape, target, parts}, *round)) {
       for (const int width : widths_for(laid)) {
         Plan plan = laid;
-        if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, width, target, limit)
-                                          : plan_gather(plan, width, target)))
+        if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, width, limit)
+                                          : plan_gather(plan, width)))
           continue;
-        if (plan.workspace_bytes > limit / 2) is_cramped = 1;
+        if (plan.workspace_bytes > limit / 2) is_cramped = true;
         if (plan.workspace_bytes <= limit) plans.push_back(std::move(plan));
       }
     }
+    if (!is_cramped) break;
   }
   return plans;
 }

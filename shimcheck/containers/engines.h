@@ -16,6 +16,9 @@ Words rewrite_bubblewrap(const Crossing& crossing);
 std::optional<Words> rewrite_srun(const Crossing& crossing);
 std::optional<Words> rewrite_mpirun(const Crossing& crossing);
 
+// srun's containers are Enroot's too.
+Passage passage_into_enroot(const Crossing& crossing, const std::string& container);
+
 // For a container that we cannot mount anything into.
 inline constexpr const char* kInstallInside =
     "Install cudnn-shim in the image, and put `shimcheck run --` before its command there";

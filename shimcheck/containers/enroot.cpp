@@ -4,6 +4,11 @@
 
 namespace cudnn_shim::shimcheck {
 
+// That folder is in memory, so the mount points do not stay in the container's files.
+Passage passage_into_enroot(const Crossing& crossing, const std::string& container) {
+  return {crossing, "enroot " + container, "/var/run/shimcheck"};
+}
+
 Words rewrite_enroot(const Crossing& crossing) {
   constexpr std::string_view kOptions =
       "-c, --conf=x\n-e, --env=x\n-m, --mount=x\n--rc=x\n-r, --root\n-w, "
@@ -15,8 +20,7 @@ Words rewrite_enroot(const Crossing& crossing) {
       Grammar("enroot", Grammar::Style::kGetopt, kOptions).parse(words, 2);
   if (options.operand >= words.size()) throw UsageError("the command names no container");
 
-  // That folder is in memory, so the mount points do not stay in the container's files.
-  const Passage passage(crossing, "enroot " + words[options.operand], "/var/run/shimcheck");
+  const Passage passage = passage_into_enroot(crossing, words[options.operand]);
   Words added;
   for (const Mount& mount : passage.mounts())
     added.push_back(concat("--mount=", mount.source, ":", mount.target,

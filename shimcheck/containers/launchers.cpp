@@ -77,7 +77,7 @@ Insertions for_srun(const Crossing& crossing, const ParsedOptions& options) {
   const std::string image =
       options.value_of("container-image") + options.value_of("container-name");
   if (image.empty()) return {{}, crossing.words_on_node()};
-  const Passage passage(crossing, "enroot " + image, "/var/run/shimcheck");
+  const Passage passage = passage_into_enroot(crossing, image);
   // Only the last of these options reaches the node.
   Words mounts = split(options.find("container-mounts") != nullptr
                            ? options.value_of("container-mounts")

@@ -21,7 +21,7 @@ PASSES = [
     ("BackwardFilter", (0, 2, 1), 3),
 ]
 # Only matrix products keep small integers exact, and a NaN in its place.
-PRODUCTS = [(0, 1), (0, 1), (0, 1)]
+PRODUCTS = (0, 1)
 LEAST_FLOAT = 2.0**-149
 LAST_PLACE = 2.0**-23
 
@@ -111,7 +111,7 @@ def judge(name, tensors, stride, pad):
             sizes = exact(index, *(tensor.abs() for tensor in wide), stride, pad)
         own = np.array(errors(ours, right, sizes))
         others = {number: errors(result, right, sizes) for number, result in theirs.items()}
-        products = np.max([others[number] for number in PRODUCTS[index]], 0)
+        products = np.max([others[number] for number in PRODUCTS], 0)
         of_any = np.max([each for each in others.values() if np.isfinite(each[0])] + [(0, 0)], 0)
         print(name, tuple(tensors[1].shape), stride, index, own, products, of_any, file=sys.stderr)
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -3,6 +3,7 @@
 #include "shim/kernels/code/kernels.h"
 #include "shim/kernels/code/plain_sums.h"
 #include "shim/kernels/code/splitting.h"
+#include "shim/kernels/layout.h"
 
 namespace cudnn_shim::kernels::ptx {
 namespace {
@@ -45,9 +46,7 @@ class FilterCode {
   };
 
   // Shared memory holds an entry and then a factor for each of the tile's rows and columns.
-  int listed() const {
-    return kTileRows + (variant_.width + kBandLanes - 1) / kBandLanes * kBandLanes;
-  }
+  int listed() const { return kTileRows + round_up(variant_.width, kBandLanes); }
   static LaneTable table_from(const Int& place) {
     return {shared_memory() + kBarrierBytes + place * int{sizeof(Lane)}, true};
   }
@@ -59,7 +58,7 @@ class FilterCode {
 
   void list_lanes(const Side& side, const Int& first_lane, int first_place, int count) const {
     const Int own = thread_index() - first_place;
-    when(is_below(own, (count + kBandLanes - 1) / kBandLanes * kBandLanes), [&] {
+    when(is_below(own, round_up(count, kBandLanes)), [&] {
       const LaneParts lane(side, select(own < count, first_lane + own, argument(side.lanes)));
       table_from(thread_index()).put(lane.place());
       emit("st.shared.f32", {at(factor_at(thread_index())),

@@ -64,8 +64,6 @@ Division divide(const Int& number, const Divisor& by) {
   return {quotient, number - quotient * argument(by.value)};
 }
 
-Int lane_of_warp() { return thread_index() % 32; }
-
 Long float_at(const Long& data, const Int& offset) {
   return advanced(data, offset, argument(kArguments.float_bytes));
 }

@@ -26,7 +26,6 @@ struct Division {
 };
 Division divide(const Int& number, const Divisor& by);
 
-Int lane_of_warp();
 Long float_at(const Long& data, const Int& offset);
 
 inline Long survey_at(const Side& side, const Int& channel) {

@@ -124,6 +124,7 @@ Float rounded(const Double& a);
 Long advanced(const Long& address, const Int& count, const Int& bytes_each);
 
 Int thread_index();
+inline Int lane_of_warp() { return thread_index() % 32; }
 Int block_index();
 Int block_count();
 // The address of the block's dynamic shared memory.

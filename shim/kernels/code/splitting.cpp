@@ -37,7 +37,7 @@ Range Range::joined(const Range& other) const {
 
 Range Range::across_warp(int distance) const {
   if (distance == 32) return *this;
-  const Int partner = compute<Int>("xor.b32", {thread_index() % 32, Int(distance)});
+  const Int partner = compute<Int>("xor.b32", {lane_of_warp(), Int(distance)});
   return joined({from_lane(peak, partner), from_lane(below_least, partner)})
       .across_warp(2 * distance);
 }

@@ -80,9 +80,7 @@ bool OwnAlgorithm::may_be_offered() const {
 OwnAlgorithm::KernelsPointer OwnAlgorithm::kernels_within(size_t limit) const {
   // The backend's answer proves that the descriptors fit each other.
   size_t unused = 0;
-  if (!may_be_offered() || limit <= kSlack ||
-      convolution_.workspace_size(0, unused) != Status::kSuccess)
-    return nullptr;
+  if (limit <= kSlack || convolution_.workspace_size(0, unused) != Status::kSuccess) return nullptr;
   // Limits that differ at each call, such as the free memory, mostly share this one.
   KernelsPointer best = convolution_.runner().trusted_kernels(SIZE_MAX);
   if (best != nullptr && workspace_of(*best) <= limit) return best;

@@ -118,4 +118,13 @@ testing::AssertionResult ConvolutionCase::is_right(Pass pass, ConvolutionAlgo al
   return result << " in pass " << static_cast<int>(pass) << ", algorithm " << algo;
 }
 
+void ConvolutionCase::expect_right_choice(Pass pass, size_t limit) const {
+  ConvolutionAlgo algo = -1;
+  size_t bytes = 0;
+  ASSERT_OK(choose(pass, Preference::kWorkspaceLimit, limit, algo));
+  ASSERT_OK(workspace_size(pass, algo, bytes));
+  EXPECT_LE(bytes, limit);
+  EXPECT_TRUE(is_right(pass, algo, host_.scratch(bytes)));
+}
+
 }  // namespace cudnn_shim::test

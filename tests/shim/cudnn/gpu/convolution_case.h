@@ -66,6 +66,8 @@ class ConvolutionCase {
   Status launch(Handle handle, Pass pass, ConvolutionAlgo algo, Scratch workspace) const;
   double error(Pass pass) const;
   testing::AssertionResult is_right(Pass pass, ConvolutionAlgo algo, Scratch workspace) const;
+  // What the heuristic chooses must keep to the limit, and be right.
+  void expect_right_choice(Pass pass, size_t limit) const;
 
   const Tensor& result_of(Pass pass) const;
   const Array& expected(Pass pass) const { return expected_[static_cast<size_t>(pass)]; }

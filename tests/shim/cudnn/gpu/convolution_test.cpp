@@ -131,16 +131,9 @@ TEST_F(GpuConvolution, IsRightWhenTuned) {
 
 TEST_F(GpuConvolution, IsChosenWithinEveryLimit) {
   on_gpu({}, [] {
-    for_random_cases(5, 30, [](Host& host, const ConvolutionSpec&, const ConvolutionCase& c) {
+    for_random_cases(5, 30, [](Host&, const ConvolutionSpec&, const ConvolutionCase& c) {
       for (const Pass pass : kPasses) {
-        for (const size_t limit : {0, 2000, 8 << 20}) {
-          ConvolutionAlgo algo = -1;
-          size_t bytes = 0;
-          ASSERT_OK(c.choose(pass, Preference::kWorkspaceLimit, limit, algo));
-          ASSERT_OK(c.workspace_size(pass, algo, bytes));
-          EXPECT_LE(bytes, limit);
-          EXPECT_TRUE(c.is_right(pass, algo, host.scratch(bytes)));
-        }
+        for (const size_t limit : {0, 2000, 8 << 20}) c.expect_right_choice(pass, limit);
       }
     });
   });

@@ -1,6 +1,7 @@
 // The shim's own kernels as one of the algorithms, with no setting.
 #include <set>
 
+#include "capability/gpu/machine.h"
 #include "support/text.h"
 #include "tests/harness/devices.h"
 #include "tests/shim/cudnn/gpu/convolution_case.h"
@@ -16,14 +17,9 @@ class GpuOfferedKernels : public GpuTest {
  protected:
   void SetUp() override {
     GpuTest::SetUp();
-    if (!IsSkipped() && on_gpu({}, [] { std::cerr << capability_major(); }) != "9")
+    if (!IsSkipped() &&
+        on_gpu({}, [] { std::cerr << probe_machine().gpus.front().capability.major; }) != "9")
       GTEST_SKIP() << "needs a GPU: a Hopper";
-  }
-
-  static int capability_major() {
-    int major = 0;
-    start_driver().cuDeviceGetAttribute(&major, device_attribute::kCapabilityMajor, 0);
-    return major;
   }
 
   static size_t passes_by_own_kernels(
@@ -42,14 +38,8 @@ class GpuOfferedKernels : public GpuTest {
   }
 
   static auto asking_within(size_t limit) {
-    return [limit](Host& host, const ConvolutionCase& c, Pass pass) {
-      ConvolutionAlgo algo = -1;
-      size_t bytes = 0;
-      ASSERT_OK(c.choose(pass, Preference::kWorkspaceLimit, limit, algo));
-      ASSERT_OK(c.workspace_size(pass, algo, bytes));
-      EXPECT_LE(bytes, limit);
-      EXPECT_TRUE(c.is_right(pass, algo, host.scratch(bytes)));
-    };
+    return
+        [limit](Host&, const ConvolutionCase& c, Pass pass) { c.expect_right_choice(pass, limit); };
   }
 };
 
