@@ -1,6 +1,7 @@
 #include "code/embedded_code.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "code/payload.h"
@@ -12,6 +13,9 @@ namespace cudnn_shim {
 namespace {
 
 using namespace fat_binary;
+
+constexpr std::uint16_t kImageVersion = 0x101;
+constexpr std::uint64_t kFlagsOf64BitLinux = 0x11;
 
 template <class T>
 T header_at(const void* place) {
@@ -65,12 +69,12 @@ std::string module_of_text(std::string text, DeviceImage target) {
     std::uint64_t no_options;
   } header{};
   header.kind = kPtxKind;
-  header.version = 0x101;
+  header.version = kImageVersion;
   header.header_size = sizeof(header);
   header.options = sizeof(LongImageHeader);
   header.code_major = target.scope == DeviceImage::Scope::kPlain ? 6 : 8;
   header.architecture = number_of_target(target.architecture);
-  header.flags = 0x11;  // for 64-bit Linux
+  header.flags = kFlagsOf64BitLinux;
   if (target.scope == DeviceImage::Scope::kExact) header.flags |= kExactFlag;
   if (target.scope == DeviceImage::Scope::kFamily) header.flags |= kFamilyFlag;
   return module_with(reinterpret_cast<const char*>(&header), std::move(text));
@@ -92,9 +96,30 @@ bool is_dead_on(const Wrapper& wrapper, Version capability) {
 }
 
 std::string module_of_ptx(std::string_view statements) {
-  return module_of_text(
-      std::string(".version 6.0\n.target sm_50\n.address_size 64\n").append(statements),
-      {DeviceImage::Kind::kPtx, {5}});
+  return module_of_text(text_of_ptx(statements), {DeviceImage::Kind::kPtx, {5}});
+}
+
+std::string text_of_ptx(std::string_view statements) {
+  return std::string(".version 6.0\n.target sm_50\n.address_size 64\n").append(statements);
+}
+
+std::string image_of_cubin(std::string cubin, Version architecture) {
+  cubin.resize((cubin.size() + 7) / 8 * 8);
+  LongImageHeader header{};
+  header.kind = kMachineCodeKind;
+  header.version = kImageVersion;
+  header.header_size = sizeof(header);
+  header.payload_size = cubin.size();
+  header.code_major = 1;
+  header.code_minor = 7;
+  header.architecture = number_of_target(architecture);
+  header.flags = kFlagsOf64BitLinux;
+  return bytes_of(header) + cubin;
+}
+
+void append_image(std::string& module, std::string_view image) {
+  module += image;
+  std::atomic_ref(reinterpret_cast<ModuleHeader*>(module.data())->payload_size) += image.size();
 }
 
 std::string copy_if_marked(const char* code) {

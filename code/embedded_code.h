@@ -12,6 +12,13 @@ bool is_dead_on(const fat_binary::Wrapper& wrapper, Version capability);
 
 // A fat binary of these statements, which any GPU from Maxwell on can load.
 std::string module_of_ptx(std::string_view statements);
+// The text in such a module.
+std::string text_of_ptx(std::string_view statements);
+
+// With the header that it needs inside a module.
+std::string image_of_cubin(std::string cubin, Version architecture);
+// The module's size changes last and in one step, so a reader finds it whole at any time.
+void append_image(std::string& module, std::string_view image);
 
 // A fat binary's module, or a text as one, if it holds PTX that is marked for one GPU. Else empty.
 std::string copy_if_marked(const char* code);

@@ -94,6 +94,7 @@ struct ContextStorage {
   X(cuLinkAddData_v2, void* link, int kind, const void* data, std::size_t bytes, const char* name, \
     unsigned count, int* options, void** values)                                                   \
   X(cuLinkComplete, void* link, char** cubin, std::size_t* bytes)                                  \
+  X(cuLinkDestroy, void* link)                                                                     \
   X(cuModuleUnload, void* module)                                                                  \
   X(cuDeviceTotalMem_v2, std::size_t* bytes, int device)                                           \
   X(cuEventCreate, void** event, unsigned flags)                                                   \

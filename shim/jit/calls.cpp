@@ -182,9 +182,17 @@ int start_driver(Original<unsigned> original, unsigned flags) {
   return driver_result::kSuccess;
 }
 
+// A runtime calls this before it loads its modules.
+int retain_context(Original<Context*, int> original, Context* context, int device) {
+  check_driver(original(context, device));
+  precompile_placeholders(*context);
+  return driver_result::kSuccess;
+}
+
 // All that the runtimes call with such an argument.
 constexpr preload::HookRow kDriverRows[] = {
     {"cuInit", Hook<start_driver>::around},
+    {"cuDevicePrimaryCtxRetain", Hook<retain_context>::around},
     {"cuModuleUnload", Hook<unload_module>::around},
     {"cuLibraryUnload", Hook<unload_library>::around},
     {"cuModuleGetFunction", Hook<get_kernel>::around},

@@ -11,6 +11,7 @@
 #include "code/embedded_code.h"
 #include "code/walker.h"
 #include "shim/jit/calls.h"
+#include "shim/jit/placeholder_code.h"
 #include "shim/jit/roaming_module.h"
 #include "support/fork_safe_lock.h"
 #include "support/once.h"
@@ -27,14 +28,12 @@ struct Placeholder {
   Placeholder(std::unique_ptr<HeldModule> held, const Placeholder* before)
       : older(before),
         number(before != nullptr ? before->number + 1 : 0),
-        mark(concat("cudnn_shim_placeholder_", number)),
-        code(module_of_ptx(concat(".visible .entry ", mark, "() { ret; }\n"))),
+        code(number),
         module(std::move(held)) {}
 
   const Placeholder* older;
   int number;
-  std::string mark;
-  std::string code;
+  mutable PlaceholderCode code;
   std::unique_ptr<HeldModule> module;
   mutable std::atomic<void*> last_handle{nullptr};
 };
@@ -42,10 +41,13 @@ struct Placeholder {
 constinit std::atomic<const Placeholder*> newest_placeholder{nullptr};
 constinit std::atomic<bool> are_needed{false};
 constinit Once<const Machine> started_machine;
+constinit const std::string* pattern = nullptr;  // under the ForkSafeLock
 
 const Placeholder& new_placeholder(std::unique_ptr<HeldModule> module) {
   const ForkSafeLock lock;
-  return *(newest_placeholder = new Placeholder(std::move(module), newest_placeholder));
+  const auto* made = new Placeholder(std::move(module), newest_placeholder);
+  if (pattern != nullptr) made->code.add_machine_code(*pattern);
+  return *(newest_placeholder = made);
 }
 
 const Placeholder* first_placeholder(const std::function<bool(const Placeholder&)>& is_wanted) {
@@ -126,7 +128,7 @@ void place_holders_in(const Path& path, const link_map& object, const Machine& m
       shared = &new_placeholder(std::make_unique<HeldModule>(&wrapper));
     const Placeholder& placeholder =
         is_served ? new_placeholder(std::make_unique<RoamingModule>(wrapper)) : *shared;
-    wrapper = {.module = placeholder.code.data()};
+    wrapper = {.module = placeholder.code.module()};
   }
 }
 
@@ -153,24 +155,41 @@ void place_holders_in_late_file(const Path& file, const link_map& object) {
   if (const Machine* machine = started_machine.peek()) place_holders_in(file, object, *machine);
 }
 
+void precompile_placeholders(Context context) {
+  // Fewer take no longer to compile than the pattern and its trial.
+  constexpr int kLeastWorthIt = 8;
+  static constinit std::atomic<bool> was_tried{false};
+  const Placeholder* newest = newest_placeholder;
+  if (newest == nullptr || newest->number < kLeastWorthIt || was_tried.exchange(true)) return;
+  const PostponedCancellation postponed;
+  const InContext in_context(context);
+  const OutsideCapture outside_capture;
+  const std::optional<std::string> compiled = PlaceholderCode::compile_pattern();
+  if (!compiled) return;
+  const ForkSafeLock lock;
+  pattern = new std::string(*compiled);
+  for (const Placeholder* each = newest_placeholder; each != nullptr; each = each->older)
+    each->code.add_machine_code(*pattern);
+}
+
 const char* placeholder_for(std::unique_ptr<HeldModule> module) {
-  return new_placeholder(std::move(module)).code.data();
+  return new_placeholder(std::move(module)).code.module();
 }
 
 bool is_placeholder(const char* module) {
   return first_placeholder(
-             [module](const Placeholder& each) { return each.code.data() == module; }) != nullptr;
+             [module](const Placeholder& each) { return each.code.module() == module; }) != nullptr;
 }
 
 // A handle may have been used again for another module, so the driver is always asked.
 HeldModule* module_behind_placeholder(void* handle,
                                       const std::function<bool(const char*)>& has_kernel) {
   const Placeholder* found = first_placeholder([&](const Placeholder& each) {
-    return each.last_handle == handle && has_kernel(each.mark.c_str());
+    return each.last_handle == handle && has_kernel(each.code.mark());
   });
   if (found == nullptr)
     found =
-        first_placeholder([&](const Placeholder& each) { return has_kernel(each.mark.c_str()); });
+        first_placeholder([&](const Placeholder& each) { return has_kernel(each.code.mark()); });
   if (found == nullptr) return nullptr;
   found->last_handle = handle;
   return found->module.get();

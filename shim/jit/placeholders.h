@@ -20,6 +20,9 @@ void place_holders_if_needed();
 // In a file that is loaded after that.
 void place_holders_in_late_file(const Path& file, const link_map& object);
 
+// Gives all of them machine code for the GPU of this context, if it is the first.
+void precompile_placeholders(Context context);
+
 // The code to load in its place.
 const char* placeholder_for(std::unique_ptr<HeldModule> module);
 
