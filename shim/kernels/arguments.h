@@ -124,6 +124,7 @@ struct FilterGradient {
   Divisor row_tiles;
   Divisor column_tiles;
   Divisor input_lanes;
+  int chunk_step;  // less than a chunk by what the later taps need of it
   int chunks;
   int chunks_in_slice;
   int slices;

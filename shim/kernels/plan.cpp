@@ -18,6 +18,11 @@ constexpr int kMostSlabRows = 256;
 // A longer sum in float would lose bits.
 constexpr int kMostChunksInSlice = 2048;
 
+// A Hopper's L1 cache is what shared memory leaves, and each load in flight needs a line of it.
+int roomy_shared_bytes(const Target& target) {
+  return std::min(most_shared_bytes(target.is_hopper), 195 << 10);
+}
+
 std::vector<int> widths_for(const Plan& laid) {
   const Target& target = laid.target;
   const int lanes = laid.arguments.output.lanes;
@@ -83,7 +88,7 @@ bool plan_gather(Plan& plan, int width) {
   const int stage_bytes = 4 * depth * width;
   int shared_bytes = kBarrierBytes;
   const auto adds = [&](int& count, int most, int bytes) {
-    if (count == most || shared_bytes + bytes > most_shared_bytes(target.is_hopper)) return false;
+    if (count == most || shared_bytes + bytes > roomy_shared_bytes(target)) return false;
     shared_bytes += bytes;
     ++count;
     return true;
@@ -143,7 +148,6 @@ bool plan_filter_gradient(Plan& plan, int width, std::size_t limit) {
   filter.row_tiles = divisor(divide_up(arguments.input.lanes, kTileRows));
   filter.column_tiles = divisor(divide_up(arguments.output.lanes, width));
   filter.input_lanes = divisor(arguments.input.lanes);
-  filter.chunks = divide_up(arguments.grid.pixels, kChunk);
   arguments.doubt = doubt_for(arguments.grid.pixels);
 
   const Variant variant{Kind::kFilterGradient, width, target.is_hopper, arguments.taps.value};
@@ -151,6 +155,8 @@ bool plan_filter_gradient(Plan& plan, int width, std::size_t limit) {
   if (variant.taps > 1 && (variant.taps != 3 || width > 64 || !target.is_hopper ||
                            longest_shift(arguments) > variant.halo()))
     return false;
+  filter.chunk_step = kChunk - longest_shift(arguments);
+  filter.chunks = divide_up(arguments.grid.pixels, filter.chunk_step);
   const int results = arguments.input.lanes * variant.taps * arguments.output.lanes;
   const int surveys[] = {round_up(int64_t{sizeof(Survey)} * arguments.input.channels.value, 256),
                          round_up(int64_t{sizeof(Survey)} * arguments.output.channels.value, 256)};
@@ -163,7 +169,7 @@ bool plan_filter_gradient(Plan& plan, int width, std::size_t limit) {
   const int tables =
       kBarrierBytes + (kTileRows + round_up(width, kTeamRows)) * int{sizeof(Lane) + 4};
   const int stage_bytes = 4 * ((kChunk + variant.halo()) * kTileRows + kChunk * width);
-  filter.stages = std::min((most_shared_bytes(target.is_hopper) - tables) / stage_bytes, 4);
+  filter.stages = std::min((roomy_shared_bytes(target) - tables) / stage_bytes, 4);
   const int most_blocks = 6 * target.multiprocessors;
   plan.launches = {
       {{Kind::kFilterHelpers},

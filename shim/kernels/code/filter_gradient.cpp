@@ -8,11 +8,9 @@
 namespace cudnn_shim::kernels::ptx {
 namespace {
 
-// Two warps feed a *band* of lanes, each with half of a chunk's pixels. A tile's first two bands
-// are its rows. The last two warps feed their halos, if they have any.
+// A *share* is a *band* of lanes at half of a chunk's pixels. The feeding warps take them in turn.
 constexpr int kBandLanes = kTeamRows;
 constexpr int kBandPlanes = 2 * kBandLanes / kGroupLanes;
-constexpr int kFirstHaloWarp = 6;
 
 Long sum_at(const Int& slice, const Int& index) {
   const Int results =
@@ -27,22 +25,29 @@ class FilterCode {
   void write() const {
     list_lanes(kInput, first_row_, 0, kTileRows);
     list_lanes(kOutput, first_column_, kTileRows, variant_.width);
+    if (variant_.halo() > 0) clear_stages();
     emit("bar.sync", {Int(0)});
     take_role(
         variant_,
         [this](const Int& warp) { when(warp / kTeamWarps < teams_, [&] { multiply(warp); }); },
-        [this](const Int& warp) { choose_band(warp); });
+        [this](const Int& warp) { choose_side(warp); });
   }
 
  private:
-  // What one thread feeds.
-  struct Share {
+  // One side's part of the tile.
+  struct Operand {
     Int first_lane;
-    Int place;  // of that lane in the tile's list
-    Int pieces;
-    Int row;
+    int first_place;  // of that lane in the tile's list
+    int lanes;
+    Int bands;
+    Int rows;  // the others of a chunk are zero
     int plane_rows;
-    Int first_plane_row;
+    int start;  // in a stage
+  };
+  struct Share {
+    Int chunk;
+    Int band;
+    Int row;  // the thread's own
   };
 
   // Shared memory holds an entry and then a factor for each of the tile's rows and columns.
@@ -56,6 +61,8 @@ class FilterCode {
   int input_rows() const { return kChunk + variant_.halo(); }
   int start_of_output() const { return 2 * kBandPlanes * input_rows(); }
 
+  int stage_rows() const { return start_of_output() + variant_.width * kChunk / 4; }
+
   void list_lanes(const Side& side, const Int& first_lane, int first_place, int count) const {
     const Int own = thread_index() - first_place;
     when(is_below(own, round_up(count, kBandLanes)), [&] {
@@ -66,54 +73,71 @@ class FilterCode {
     });
   }
 
-  void choose_band(const Int& warp) const {
-    const Bool has_halo = Int(variant_.halo() > 0 ? kFirstHaloWarp - 1 : kMultiplyingWarps) < warp;
-    const Int band = select(has_halo, warp - kFirstHaloWarp, warp / 2);
-    const Int row = select(has_halo, lane_of_warp() + kChunk, thread_index() % kChunk);
-    const Int place = band * kBandLanes;
-    when(band < teams_, [&] {
-      feed(kInput, {first_row_ + place, place, kBlockPieces, row, input_rows(),
-                    band * (kBandPlanes * input_rows())});
-    });
-    const Int column = place - kTileRows;
-    when(is_below(column, columns_), [&] {
-      feed(kOutput, {first_column_ + column, place, (variant_.width - column) / kPiece, row, kChunk,
-                     (band - 2) * (kBandPlanes * kChunk) + start_of_output()});
-    });
+  // The later taps read on beyond a chunk's rows, where the output is zero. That must be finite.
+  void clear_stages() const {
+    for_range(thread_index(), stage_rows() * argument(filter_.stages), kProductThreads,
+              [&](const Int& row) {
+                emit("st.shared.v4.b32", {at(factor_at(listed()) + row * kGroupBytes),
+                                          list({Int(0), Int(0), Int(0), Int(0)})});
+              });
   }
 
-  // As soon as half of a thread's values are stored, their registers await those of the next chunk.
-  void feed(const Side& side, const Share& share) const {
-    constexpr int kHalves = 2;
-    constexpr int kHalfLanes = kBandLanes / kHalves;
-    const Bool is_in_stage = share.row < share.plane_rows;
-    const std::vector<Float> halves[] = {registers<Float>(kHalfLanes),
-                                         registers<Float>(kHalfLanes)};
-    for_range(first_chunk_ - 1, end_chunk_, 1, [&](const Int& chunk) {
-      const Bool has_values = !(chunk < first_chunk_);
-      Place next{0, 0};
-      when(has_values, [&] { stages_.await_free(); });
-      for (int half = 0; half < kHalves; ++half) {
-        const int first = half * kHalfLanes;
-        const Int place = share.place + first;
-        when(has_values & is_in_stage, [&] {
-          store_pieces(
-              halves[half], [&](int group) { return factors_at(place + group); },
-              share.pieces - first / kPiece,
-              stages_.stage() + share.first_plane_row + share.row +
-                  2 * first / kGroupLanes * share.plane_rows,
-              share.plane_rows);
+  // The side with more bands gets more warps.
+  void choose_side(const Int& warp) const {
+    const Int input_warps = teams_ - column_bands_ + kFeedingWarps / 2;
+    either(
+        warp < input_warps,
+        [&] {
+          feed(kInput, {.first_lane = first_row_, .first_place = 0, .lanes = kTileRows,
+                        .bands = teams_, .rows = kChunk, .plane_rows = input_rows(), .start = 0},
+               warp, input_warps);
+        },
+        [&] {
+          feed(kOutput, {.first_lane = first_column_, .first_place = kTileRows, .lanes = variant_.width,
+                         .bands = column_bands_, .rows = argument(filter_.chunk_step), .plane_rows = kChunk,
+                         .start = start_of_output()},
+               warp - input_warps, kFeedingWarps - input_warps);
         });
-        when(has_values & equal(half, kHalves - 1), [&] {
-          stages_.publish();
-          stages_.advance();
-        });
-        if (half == 0) {
-          next = pixel_at(side, (chunk + 1) * kChunk + share.row);
-          next.bits = select(is_in_stage & (chunk + 1 < end_chunk_), next.bits, 0);
-        }
-        read(side, next, table_from(place), share.first_lane + first, halves[half]);
-      }
+  }
+
+  Share share_at(const Operand& operand, const Int& index) const {
+    // One band has two shares, and two have four.
+    return {first_chunk_ + (index >> operand.bands), index / 2 & (operand.bands - 1),
+            index % 2 * 32 + lane_of_warp()};
+  }
+
+  Place pixel_of(const Side& side, const Operand& operand, const Share& share) const {
+    const Place pixel = pixel_at(side, share.chunk * argument(filter_.chunk_step) + share.row);
+    return {pixel.offset, select(share.row < operand.rows, pixel.bits, 0)};
+  }
+
+  void feed(const Side& side, const Operand& operand, const Int& warp, const Int& warps) const {
+    const Place first_pixel = pixel_of(side, operand, share_at(operand, warp));
+    const Variable<Int> offset(first_pixel.offset);
+    const Variable<Int> bits(first_pixel.bits);
+    const Variable<Int> rings_chunk(first_chunk_);
+    for_range(warp, (end_chunk_ - first_chunk_) << operand.bands, warps, [&](const Int& index) {
+      const Share share = share_at(operand, index);
+      const Int first = share.band * kBandLanes;
+      const Int place = first + operand.first_place;
+      const std::vector<Float> values = registers<Float>(std::min(operand.lanes, kBandLanes));
+      read(side, {offset, bits}, table_from(place), operand.first_lane + first, values);
+      // This fills the wait for those loads.
+      const Place next = pixel_of(side, operand, share_at(operand, index + warps));
+      offset.set(next.offset);
+      bits.set(next.bits);
+      repeat_while([&] { return rings_chunk < share.chunk; },
+                   [&] {
+                     stages_.advance();
+                     rings_chunk.set(rings_chunk + 1);
+                   });
+      stages_.await_free();
+      store_pieces(
+          values, [&](int group) { return factors_at(place + group); },
+          operand.lanes % kBandLanes == 0 ? kBlockPieces : operand.lanes / kPiece - first / kPiece,
+          stages_.stage() + operand.start + share.row + first * (2 * operand.plane_rows / kGroupLanes),
+          operand.plane_rows);
+      stages_.publish();
     });
   }
 
@@ -174,14 +198,12 @@ class FilterCode {
   Int first_chunk_ = slice_ * argument(filter_.chunks_in_slice);
   Int end_chunk_ = min(first_chunk_ + argument(filter_.chunks_in_slice), argument(filter_.chunks));
   Int teams_ = select(first_row_ + kTeamRows < argument(kInput.lanes), 2, 1);
-  Int columns_ = min(argument(kOutput.lanes) - first_column_, variant_.width);
-  Int feeding_warps_ =
-      teams_ * (variant_.halo() > 0 ? 3 : 2) + (columns_ + (kBandLanes - 1)) / kBandLanes * 2;
+  Int column_bands_ = variant_.width > kBandLanes ? select(first_column_ + kBandLanes < argument(kOutput.lanes), 2, 1) : 1;
   Ring stages_{variant_,
                0,
                factor_at(listed()),
-               start_of_output() + variant_.width* kChunk / 4,
-               {argument(filter_.stages), feeding_warps_, teams_* kTeamWarps}};
+               stage_rows(),
+               {argument(filter_.stages), (teams_ + column_bands_) * 2, teams_* kTeamWarps}};
 };
 
 }  // namespace

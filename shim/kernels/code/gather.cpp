@@ -9,7 +9,7 @@ namespace cudnn_shim::kernels::ptx {
 namespace {
 
 // The last of the feeding warps copies the weights.
-constexpr int kSplittingWarps = 7;
+constexpr int kSplittingWarps = kFeedingWarps - 1;
 
 class GatherCode {
  public:

@@ -92,12 +92,14 @@ void store_pieces(std::span<const Float> values,
   const Int plane_bytes = plane_rows * kGroupBytes;
   for (int piece = 0; piece * kPiece < std::ssize(values); ++piece) {
     when(piece < pieces, [&] {
-      for (const int group : {2 * piece, 2 * piece + 1}) {
-        const int first = group * kGroupLanes;
+      // The compiler would not move the loads of factors ahead of a store.
+      std::vector<Value> planes;
+      for (const int first : {piece * kPiece, piece * kPiece + kGroupLanes}) {
         const Parts parts = split_group(values.subspan(first), factors_from(first));
-        emit("st.shared.v4.b32", {at(address + plane_bytes * (2 * group)), parts.high});
-        emit("st.shared.v4.b32", {at(address + plane_bytes * (2 * group + 1)), parts.low});
+        planes.insert(planes.end(), {parts.high, parts.low});
       }
+      for (int i = 0; i < 4; ++i)
+        emit("st.shared.v4.b32", {at(address + plane_bytes * (4 * piece + i)), planes[i]});
     });
   }
 }

@@ -1,6 +1,7 @@
 // Feeding the Tensor Cores. Eight warps fill rings of shared memory, and two teams multiply.
 #pragma once
 
+#include "shim/kernels/arguments.h"
 #include "shim/kernels/code/ptx.h"
 #include "shim/kernels/variant.h"
 
@@ -9,6 +10,7 @@ namespace cudnn_shim::kernels::ptx {
 inline constexpr int kBlockPieces = 4;
 inline constexpr int kTeamWarps = 4;
 inline constexpr int kMultiplyingWarps = 2 * kTeamWarps;
+inline constexpr int kFeedingWarps = kProductThreads / 32 - kMultiplyingWarps;
 
 // Calls one of the two, with the warp's number among its kind.
 void take_role(const Variant& variant, const std::function<void(const Int& warp)>& multiply,
