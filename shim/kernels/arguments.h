@@ -17,6 +17,7 @@ inline constexpr int kGroupBytes = 16;
 // Four warps multiply as a team, and two teams share a tile's rows.
 inline constexpr int kTeamRows = 64;
 inline constexpr int kTileRows = 2 * kTeamRows;
+inline constexpr int kMostSlabRows = 2 * kTileRows;
 // The teams, and as many warps that feed them.
 inline constexpr int kProductThreads = 512;
 // The filter gradient sums this many pixels in one step.
@@ -117,6 +118,7 @@ struct Gather {
   int is_output_plain;  // a tile's lanes are channels in a row, and its sums are the results
   char* weights;        // [lane tile][block][tap][group][part][lane of tile]
   float* weight_scales;
+  char* split_slabs;  // [pixel tile][block], if they are made ahead
 };
 
 // A tile's rows are lanes of the input, and its columns those of the output.

@@ -1,4 +1,4 @@
-// The numbers are cycles, fitted to the times of 827 plans on an H200. Most estimates are
+// The numbers are cycles, fitted to the times of 462 plans on an H200. Most estimates are
 // within a tenth of those times.
 #include "shim/kernels/estimate.h"
 
@@ -19,19 +19,25 @@ bool has_gaps(const Side& side) { return side.axes[2].stride > 1; }
 
 }  // namespace
 
-double microseconds_of_gather(const Arguments& arguments, const Target& target) {
+double microseconds_of_gather(const Arguments& arguments, const Variant& variant,
+                              const Target& target) {
   const Gather& gather = arguments.gather;
   const double width = gather.width.value;
   const double taps = arguments.taps.value;
   double tapped_share = 1;
   for (const WindowAxis& axis : arguments.window)
     tapped_share *= axis.short_bits != 0 ? 1 - 0.5 / axis.taps.value : 1;
-  const double work =
-      side_by_side(gather.pieces * gather.slab_rows * (has_gaps(arguments.input) ? 5.8 : 4.8),
-                   taps * (gather.pieces * width * (2.5 + 2.0 / gather.run) + gather.blocks * 530));
-  const double writing = 210 + width * (has_gaps(arguments.output) ? 109 : 46);
+  const bool is_ahead = variant.is_split_ahead;
+  const double slabs = 1.0 * gather.pieces * gather.slab_rows;
+  const double work = side_by_side(slabs * (is_ahead                    ? 1.9
+                                            : has_gaps(arguments.input) ? 6.1
+                                                                        : 5.3),
+                                   taps * (gather.pieces * width * (2.5 + 2.0 / gather.run) +
+                                           gather.blocks * (is_ahead ? 230 : 545)));
+  const double writing = 210 + width * (has_gaps(arguments.output) ? 128 : 36);
+  const double splitting = is_ahead ? 9 + slabs * gather.tiles / gather.lane_tiles.value / 5e4 : 0;
   const double weights = taps * arguments.input.lanes * arguments.output.lanes;
-  return 9 + weights / 4e5 +
+  return 9 + weights / 4e5 + splitting +
          divide_up(gather.tiles, target.multiprocessors) * (work * tapped_share + writing) /
              kCyclesInMicrosecond;
 }
@@ -43,9 +49,9 @@ double microseconds_of_filter_gradient(const Arguments& arguments, int width,
   const Side& output = arguments.output;
   const int rows = std::min(input.lanes, kTileRows);
   const double chunk =
-      side_by_side(2730 + (rows + std::min(output.lanes, width)) *
-                              (has_gaps(input) || has_gaps(output) ? 5.4 : 2.5),
-                   arguments.taps.value * (275 + 19.5 * width) * (rows > kTeamRows ? 1 : 0.58));
+      side_by_side(2090 + (rows + std::min(output.lanes, width)) *
+                              (has_gaps(input) || has_gaps(output) ? 8.3 : 6),
+                   arguments.taps.value * 18.2 * width * (rows > kTeamRows ? 1 : 0.5));
   const int waves =
       divide_up(std::int64_t{filter.row_tiles.value} * filter.column_tiles.value * filter.slices,
                 target.multiprocessors);
@@ -54,7 +60,7 @@ double microseconds_of_filter_gradient(const Arguments& arguments, int width,
   for (const Side* side : {&input, &output})
     surveyed += 1.0 * side->survey_pixels * side->channels.value;
   return 6 + waves * (filter.chunks_in_slice * chunk + 15000) / kCyclesInMicrosecond +
-         sums / 2.2e5 + surveyed / 6.4e5;
+         sums / 2.4e5 + surveyed / 7.8e5;
 }
 
 }  // namespace cudnn_shim::kernels

@@ -5,7 +5,8 @@
 
 namespace cudnn_shim::kernels {
 
-double microseconds_of_gather(const Arguments& arguments, const Target& target);
+double microseconds_of_gather(const Arguments& arguments, const Variant& variant,
+                              const Target& target);
 double microseconds_of_filter_gradient(const Arguments& arguments, int width, const Target& target);
 
 }  // namespace cudnn_shim::kernels

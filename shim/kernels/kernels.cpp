@@ -45,7 +45,7 @@ std::optional<Plan> plan_here(const Shape& shape, size_t limit) {
   int multiprocessors = 0;
   check_driver(loaded_driver().cuDeviceGetAttribute(
       &multiprocessors, device_attribute::kMultiprocessors, current_device()));
-  return Plan::of(shape, {is_hopper(), multiprocessors}, limit);
+  return Plan::of(shape, {is_hopper(), multiprocessors, settings().fast}, limit);
 }
 
 void* module_of(const Variant& variant) {

@@ -14,13 +14,13 @@ using Kind = Variant::Kind;
 
 constexpr int kMostParts = 16;
 constexpr int kMostSlabs = 4;
-constexpr int kMostSlabRows = 256;
 // A longer sum in float would lose bits.
 constexpr int kMostChunksInSlice = 2048;
 
 // A Hopper's L1 cache is what shared memory leaves, and each load in flight needs a line of it.
-int roomy_shared_bytes(const Target& target) {
-  return std::min(most_shared_bytes(target.is_hopper), 195 << 10);
+int roomy_shared_bytes(const Variant& variant) {
+  const int most = most_shared_bytes(variant.is_hopper);
+  return variant.is_split_ahead ? most : std::min(most, 195 << 10);
 }
 
 std::vector<int> widths_for(const Plan& laid) {
@@ -38,10 +38,26 @@ std::vector<int> widths_for(const Plan& laid) {
   return widths;
 }
 
-void lay_out(Plan& plan, const std::array<int64_t, 4>& sizes) {
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    plan.offsets[i] = plan.workspace_bytes;
-    plan.workspace_bytes += (sizes[i] + 255) / 256 * 256;
+std::vector<Variant> variants_for(const Plan& laid) {
+  const Target& target = laid.target;
+  std::vector<Variant> variants;
+  for (const int width : widths_for(laid)) {
+    if (laid.shape.pass == Pass::kFilter) {
+      variants.push_back(
+          {Kind::kFilterGradient, width, target.is_hopper, laid.arguments.taps.value});
+      continue;
+    }
+    variants.push_back({Kind::kGather, width, target.is_hopper});
+    if (target.may_split_ahead && width == 128 && laid.arguments.output.lanes > width)
+      variants.emplace_back(Variant(variants.back())).is_split_ahead = true;
+  }
+  return variants;
+}
+
+void lay_out(Plan& plan, const std::vector<int64_t>& sizes) {
+  for (const int64_t size : sizes) {
+    plan.offsets.push_back(plan.workspace_bytes);
+    plan.workspace_bytes += (size + 255) / 256 * 256;
   }
 }
 
@@ -49,7 +65,12 @@ void lay_out(Plan& plan, const std::array<int64_t, 4>& sizes) {
 float doubt_for(double terms) { return static_cast<float>(8 * std::sqrt(terms)); }
 
 // A short sum in float is so accurate that the Tensor Cores must be emptied more often to match it.
-int run_for(int terms) { return terms < 256 ? 1 : terms < 1024 ? 2 : 4; }
+// The backend cuts the sums of a strided data gradient short.
+int run_for(const Shape& shape) {
+  const bool is_cut = shape.pass == Pass::kData && std::ranges::max(shape.strides) > 1;
+  const int terms = terms_of(shape);
+  return terms < 256 ? 1 : terms < 1024 || is_cut ? 2 : 4;
+}
 
 // The remainders of a stride that the window's first tap does not reach.
 void skip_absent_taps(Arguments& arguments) {
@@ -62,11 +83,11 @@ void skip_absent_taps(Arguments& arguments) {
   }
 }
 
-bool plan_gather(Plan& plan, int width) {
+bool plan_gather(Plan& plan, const Variant& variant) {
   const Target& target = plan.target;
   Arguments& arguments = plan.arguments;
   const Side& output = arguments.output;
-  const Variant variant{Kind::kGather, width, target.is_hopper};
+  const int width = variant.width;
   Gather& gather = arguments.gather;
   gather.width = divisor(width);
   gather.blocks = divide_up(arguments.input.lanes, variant.depth());
@@ -79,7 +100,7 @@ bool plan_gather(Plan& plan, int width) {
   gather.is_output_plain =
       output.lanes == output.channels.value || output.channels.value % width == 0 ? 1 : 0;
   if (gather.is_output_plain != 0) skip_absent_taps(arguments);
-  gather.run = run_for(terms_of(plan.shape));
+  gather.run = run_for(plan.shape);
   arguments.doubt = doubt_for(1.0 * arguments.input.lanes * arguments.taps.value);
 
   gather.slab_rows = round_up(kTileRows + longest_shift(arguments), 8);
@@ -88,7 +109,7 @@ bool plan_gather(Plan& plan, int width) {
   const int stage_bytes = 4 * depth * width;
   int shared_bytes = kBarrierBytes;
   const auto adds = [&](int& count, int most, int bytes) {
-    if (count == most || shared_bytes + bytes > roomy_shared_bytes(target)) return false;
+    if (count == most || shared_bytes + bytes > roomy_shared_bytes(variant)) return false;
     shared_bytes += bytes;
     ++count;
     return true;
@@ -98,10 +119,13 @@ bool plan_gather(Plan& plan, int width) {
   while (adds(gather.stages, kMostStages, stage_bytes)) continue;
 
   const int columns = gather.lane_tiles.value * width;
+  const int split_slabs =
+      variant.is_split_ahead ? gather.tiles / gather.lane_tiles.value * gather.blocks : 0;
   lay_out(plan,
           {int64_t{sizeof(Lane)} * gather.listed_lanes, int64_t{sizeof(Lane)} * columns,
            int64_t{4} * columns,
-           int64_t{stage_bytes} * gather.lane_tiles.value * gather.blocks * arguments.taps.value});
+           int64_t{stage_bytes} * gather.lane_tiles.value * gather.blocks * arguments.taps.value,
+           int64_t{gather.slab_bytes} * split_slabs});
   plan.launches = {{{Kind::kWeights},
                     "split",
                     columns / kLanesOfWeightBlock,
@@ -109,7 +133,10 @@ bool plan_gather(Plan& plan, int width) {
                     kLanesOfWeightBlock * int{sizeof(Survey)}},
                    {variant, "product", std::min(gather.tiles, target.multiprocessors),
                     kProductThreads, shared_bytes}};
-  plan.microseconds = plan.rounds() * microseconds_of_gather(arguments, target);
+  if (variant.is_split_ahead)
+    plan.launches.insert(plan.launches.begin() + 1,
+                         {variant, "split", split_slabs, round_up(gather.slab_rows, 32)});
+  plan.microseconds = plan.rounds() * microseconds_of_gather(arguments, variant, target);
   return true;
 }
 
@@ -141,7 +168,8 @@ void choose_slices(Arguments& arguments, int width, const Target& target, int mo
   time_with(best.second);
 }
 
-bool plan_filter_gradient(Plan& plan, int width, std::size_t limit) {
+bool plan_filter_gradient(Plan& plan, const Variant& variant, std::size_t limit) {
+  const int width = variant.width;
   const Target& target = plan.target;
   Arguments& arguments = plan.arguments;
   FilterGradient& filter = arguments.filter;
@@ -150,7 +178,6 @@ bool plan_filter_gradient(Plan& plan, int width, std::size_t limit) {
   filter.input_lanes = divisor(arguments.input.lanes);
   arguments.doubt = doubt_for(arguments.grid.pixels);
 
-  const Variant variant{Kind::kFilterGradient, width, target.is_hopper, arguments.taps.value};
   // Three totals of a wider tile would not fit into the registers.
   if (variant.taps > 1 && (variant.taps != 3 || width > 64 || !target.is_hopper ||
                            longest_shift(arguments) > variant.halo()))
@@ -164,12 +191,12 @@ bool plan_filter_gradient(Plan& plan, int width, std::size_t limit) {
   const int64_t room = static_cast<int64_t>(std::min<size_t>(limit, INT32_MAX)) / 256 * 256;
   choose_slices(arguments, width, target,
                 static_cast<int>((room - surveys[0] - surveys[1]) / 4 / results));
-  lay_out(plan, {surveys[0], surveys[1], int64_t{4} * filter.slices * results, 0});
+  lay_out(plan, {surveys[0], surveys[1], int64_t{4} * filter.slices * results});
 
   const int tables =
       kBarrierBytes + (kTileRows + round_up(width, kTeamRows)) * int{sizeof(Lane) + 4};
   const int stage_bytes = 4 * ((kChunk + variant.halo()) * kTileRows + kChunk * width);
-  filter.stages = std::min((roomy_shared_bytes(target) - tables) / stage_bytes, 4);
+  filter.stages = std::min((roomy_shared_bytes(variant) - tables) / stage_bytes, 4);
   const int most_blocks = 6 * target.multiprocessors;
   plan.launches = {
       {{Kind::kFilterHelpers},
@@ -259,10 +286,10 @@ std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, std::s
     if (!round) break;
     bool is_cramped = false;
     for (const Plan& laid : layouts_of({shape, target, parts}, *round)) {
-      for (const int width : widths_for(laid)) {
+      for (const Variant& variant : variants_for(laid)) {
         Plan plan = laid;
-        if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, width, limit)
-                                          : plan_gather(plan, width)))
+        if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, variant, limit)
+                                          : plan_gather(plan, variant)))
           continue;
         if (plan.workspace_bytes > limit / 2) is_cramped = true;
         if (plan.workspace_bytes <= limit) plans.push_back(std::move(plan));
@@ -316,6 +343,7 @@ Arguments Plan::arguments_for(const Data& data, int round, void* workspace) cons
     point(bound.output.table, 1);
     point(bound.gather.weight_scales, 2);
     point(bound.gather.weights, 3);
+    point(bound.gather.split_slabs, 4);
   }
   return bound;
 }

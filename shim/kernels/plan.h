@@ -13,6 +13,8 @@ namespace cudnn_shim::kernels {
 struct Target {
   bool is_hopper;
   int multiprocessors;
+  // That takes one more variant, and a workspace as large as the input.
+  bool may_split_ahead = false;
 };
 
 struct Launch {
@@ -43,9 +45,9 @@ struct Plan {
   Arguments arguments{};
   std::vector<Launch> launches{};
   std::size_t workspace_bytes = 0;
-  std::size_t cleared_bytes = 0;         // at its start, before the launches
-  std::array<std::size_t, 4> offsets{};  // of the arguments' buffers
-  double microseconds = 0;               // an estimate, for a Hopper
+  std::size_t cleared_bytes = 0;       // at its start, before the launches
+  std::vector<std::size_t> offsets{};  // of the arguments' buffers
+  double microseconds = 0;             // an estimate, for a Hopper
 };
 
 }  // namespace cudnn_shim::kernels

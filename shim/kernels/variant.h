@@ -20,6 +20,8 @@ struct Variant {
   bool is_hopper = false;
   // So many neighbouring taps of a filter gradient share what is read.
   int taps = 1;
+  // A gather copies slabs that another kernel has made, instead of making each for every tile.
+  bool is_split_ahead = false;
 };
 
 // The least of all GPUs from 8.0 on is 99 KiB.

@@ -88,14 +88,25 @@ class FilterCode {
     either(
         warp < input_warps,
         [&] {
-          feed(kInput, {.first_lane = first_row_, .first_place = 0, .lanes = kTileRows,
-                        .bands = teams_, .rows = kChunk, .plane_rows = input_rows(), .start = 0},
+          feed(kInput,
+               {.first_lane = first_row_,
+                .first_place = 0,
+                .lanes = kTileRows,
+                .bands = teams_,
+                .rows = kChunk,
+                .plane_rows = input_rows(),
+                .start = 0},
                warp, input_warps);
         },
         [&] {
-          feed(kOutput, {.first_lane = first_column_, .first_place = kTileRows, .lanes = variant_.width,
-                         .bands = column_bands_, .rows = argument(filter_.chunk_step), .plane_rows = kChunk,
-                         .start = start_of_output()},
+          feed(kOutput,
+               {.first_lane = first_column_,
+                .first_place = kTileRows,
+                .lanes = variant_.width,
+                .bands = column_bands_,
+                .rows = argument(filter_.chunk_step),
+                .plane_rows = kChunk,
+                .start = start_of_output()},
                warp - input_warps, kFeedingWarps - input_warps);
         });
   }
@@ -132,11 +143,12 @@ class FilterCode {
                      rings_chunk.set(rings_chunk + 1);
                    });
       stages_.await_free();
+      const Int row = stages_.stage() + operand.start + share.row +
+                      first * (2 * operand.plane_rows / kGroupLanes);
       store_pieces(
           values, [&](int group) { return factors_at(place + group); },
           operand.lanes % kBandLanes == 0 ? kBlockPieces : operand.lanes / kPiece - first / kPiece,
-          stages_.stage() + operand.start + share.row + first * (2 * operand.plane_rows / kGroupLanes),
-          operand.plane_rows);
+          {row * kGroupBytes, operand.plane_rows});
       stages_.publish();
     });
   }
@@ -198,7 +210,9 @@ class FilterCode {
   Int first_chunk_ = slice_ * argument(filter_.chunks_in_slice);
   Int end_chunk_ = min(first_chunk_ + argument(filter_.chunks_in_slice), argument(filter_.chunks));
   Int teams_ = select(first_row_ + kTeamRows < argument(kInput.lanes), 2, 1);
-  Int column_bands_ = variant_.width > kBandLanes ? select(first_column_ + kBandLanes < argument(kOutput.lanes), 2, 1) : 1;
+  Int column_bands_ = variant_.width > kBandLanes
+                          ? select(first_column_ + kBandLanes < argument(kOutput.lanes), 2, 1)
+                          : 1;
   Ring stages_{variant_,
                0,
                factor_at(listed()),

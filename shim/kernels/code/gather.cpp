@@ -11,6 +11,62 @@ namespace {
 // The last of the feeding warps copies the weights.
 constexpr int kSplittingWarps = kFeedingWarps - 1;
 
+constexpr const Gather& kGather = kArguments.gather;
+
+Int pieces_of(const Variant& variant, const Int& block) {
+  const int most = variant.depth() / kPiece;
+  return min(argument(kGather.pieces) - block * most, most);
+}
+
+// A slab's scales follow its planes.
+Int place_of_scale(const Int& row) {
+  return argument(kGather.slab_rows) * argument(kGather.block_groups.value) * (2 * kGroupBytes) +
+         row * 4;
+}
+
+Long split_slab_at(const Int& index) {
+  return advanced(argument(kGather.split_slabs), index, argument(kGather.slab_bytes));
+}
+
+// One pixel's block of lanes, on its way into a slab.
+class SlabRow {
+ public:
+  SlabRow(const Variant& variant, const Int& first_pixel, const Int& block, const Int& row)
+      : row_(row),
+        is_there_(row < argument(kGather.slab_rows)),
+        pieces_(pieces_of(variant, block)),
+        values_(registers<Float>(variant.depth())) {
+    const Int first_lane = block * variant.depth();
+    const Place pixel = pixel_at(kInput, first_pixel + row);
+    read(kInput, {pixel.offset, select(is_there_, pixel.bits, 0)},
+         LaneTable::of(kInput, first_lane), first_lane, values_);
+    range_ = Range::of(values_);
+  }
+
+  void store_in_shared(const Int& slab) const {
+    store("shared", slab + place_of_scale(row_), slab + row_ * kGroupBytes);
+  }
+  void store_in_global(const Long& slab) const {
+    store("global", advanced(slab, place_of_scale(row_), 1), advanced(slab, row_, kGroupBytes));
+  }
+
+ private:
+  void store(const std::string& space, const Value& scale, const Value& row) const {
+    when(is_there_, [&] {
+      emit("st." + space + ".f32", {at(scale), range_.undoing()});
+      store_pieces(values_,
+                   [factor = range_.factor()](int /*first*/) { return std::vector{factor}; },
+                   pieces_, {row, argument(kGather.slab_rows), space == "shared"});
+    });
+  }
+
+  Int row_;
+  Bool is_there_;
+  Int pieces_;
+  std::vector<Float> values_;
+  Range range_;
+};
+
 class GatherCode {
  public:
   explicit GatherCode(const Variant& variant) : variant_(variant) {}
@@ -20,8 +76,11 @@ class GatherCode {
     take_role(
         variant_, [this](const Int& warp) { multiply(warp); },
         [this](const Int& warp) {
-          either(
-              warp < kSplittingWarps, [&] { split_slabs(warp); }, [this] { copy_weights(); });
+          const auto feed_slabs = [&] {
+            if (!variant_.is_split_ahead) return split_slabs(warp);
+            when(equal(warp, 0), [this] { copy_slabs(); });
+          };
+          either(warp < kSplittingWarps, feed_slabs, [this] { copy_weights(); });
         });
   }
 
@@ -35,27 +94,17 @@ class GatherCode {
 
   static Int tap_end(int i) { return argument(kArguments.window[1 + i].taps.value); }
   static Int shift_of(int i) { return argument(kArguments.window[1 + i].tap_shift); }
-  Int stage_rows() const { return argument(gather_.block_groups.value) * (2 * variant_.width); }
+  Int stage_rows() const { return argument(kGather.block_groups.value) * (2 * variant_.width); }
   Int stage_bytes() const { return stage_rows() * kGroupBytes; }
-  Int scale_at(const Int& row) const {
-    return (slabs_.stage() +
-            argument(gather_.slab_rows) * argument(gather_.block_groups.value) * 2) *
-               kGroupBytes +
-           row * 4;
-  }
-  Int pieces_of(const Int& block) const {
-    const int most = variant_.depth() / kPiece;
-    return min(argument(gather_.pieces) - block * most, most);
-  }
 
   void for_each_tile(const std::function<void(const Tile&)>& visit) const {
-    for_range(block_index(), argument(gather_.tiles), block_count(), [&](const Int& index) {
-      const Int pixel_tile = divide(index, gather_.lane_tiles).quotient;
+    for_range(block_index(), argument(kGather.tiles), block_count(), [&](const Int& index) {
+      const Int pixel_tile = divide(index, kGather.lane_tiles).quotient;
       // Tiles of lanes may differ in their taps, so each block takes them in turns.
       Tile tile{pixel_tile * kTileRows,
-                divide(index + pixel_tile, gather_.lane_tiles).remainder,
+                divide(index + pixel_tile, kGather.lane_tiles).remainder,
                 {},
-                argument(gather_.blocks)};
+                argument(kGather.blocks)};
       const Int needs = LaneParts(kOutput, tile.lane_tile * variant_.width).place().bits;
       for (int i = 0; i < 2; ++i) {
         tile.first_taps.push_back(min(needs & argument(kArguments.window[1 + i].short_bits), 1));
@@ -75,10 +124,10 @@ class GatherCode {
   void copy_weights() const {
     for_each_tile([&](const Tile& tile) {
       for_range(0, tile.blocks, 1, [&](const Int& block) {
-        const Int first = (tile.lane_tile * argument(gather_.blocks) + block) * tap_end(0);
+        const Int first = (tile.lane_tile * argument(kGather.blocks) + block) * tap_end(0);
         for_each_tap(tile, [&](const Int& row, const Int& column) {
           weights_.await_free();
-          weights_.publish_copy(advanced(argument(gather_.weights),
+          weights_.publish_copy(advanced(argument(kGather.weights),
                                          (first + row) * tap_end(1) + column, stage_bytes()));
           weights_.advance();
         });
@@ -88,23 +137,15 @@ class GatherCode {
     if (!variant_.is_hopper) emit("cp.async.wait_all");
   }
 
-  void split_pixel(const Tile& tile, const Int& block, const Int& row) const {
-    const Int first_lane = block * variant_.depth();
-    const Bool is_in_slab = row < argument(gather_.slab_rows);
-    const Place pixel = pixel_at(kInput, tile.first_pixel + row);
-    const std::vector<Float> values = registers<Float>(variant_.depth());
-    read(kInput, {pixel.offset, select(is_in_slab, pixel.bits, 0)},
-         LaneTable::of(kInput, first_lane), first_lane, values);
-    const Range range = Range::of(values);
-    slabs_.await_free();
-    when(is_in_slab, [&] {
-      emit("st.shared.f32", {at(scale_at(row)), range.undoing()});
-      store_pieces(
-          values, [factor = range.factor()](int /*first*/) { return std::vector{factor}; },
-          pieces_of(block), slabs_.stage() + row, argument(gather_.slab_rows));
+  void copy_slabs() const {
+    for_each_tile([&](const Tile& tile) {
+      for_range(0, tile.blocks, 1, [&](const Int& block) {
+        slabs_.await_free();
+        slabs_.publish_copy(
+            split_slab_at(tile.first_pixel / kTileRows * argument(kGather.blocks) + block));
+        slabs_.advance();
+      });
     });
-    show_stores_to_tensor_cores(variant_);
-    slabs_.publish();
   }
 
   // The warps take 32 rows each in turn, from slab to slab.
@@ -114,7 +155,12 @@ class GatherCode {
       for_range(0, tile.blocks, 1, [&](const Int& block) {
         repeat_while([&] { return share < shares_; },
                      [&] {
-                       split_pixel(tile, block, share * 32 + lane_of_warp());
+                       const SlabRow row(variant_, tile.first_pixel, block,
+                                         share * 32 + lane_of_warp());
+                       slabs_.await_free();
+                       row.store_in_shared(slabs_.stage() * kGroupBytes);
+                       show_stores_to_tensor_cores(variant_);
+                       slabs_.publish();
                        share.set(share + kSplittingWarps);
                      });
         share.set(share - shares_);
@@ -134,7 +180,7 @@ class GatherCode {
     }
     weights_.await_full();
     sums.totals.add_pieces(inputs, {weights_.stage(), variant_.width, false}, pieces,
-                           argument(gather_.run), scales);
+                           argument(kGather.run), scales);
     weights_.release();
     weights_.advance();
   }
@@ -144,12 +190,13 @@ class GatherCode {
       const TileSums sums{Totals(variant_)};
       for_range(0, tile.blocks, 1, [&](const Int& block) {
         const Int first_row = kept(slabs_.stage() + warp / kTeamWarps * kTeamRows);
-        const Int own_scales = from_lane(scale_at(Totals::first_row(warp)), lane_of_warp());
-        const Int pieces = kept(pieces_of(block));
+        const Int own_scales = from_lane(
+            slabs_.stage() * kGroupBytes + place_of_scale(Totals::first_row(warp)), lane_of_warp());
+        const Int pieces = kept(pieces_of(variant_, block));
         slabs_.await_full();
         for_each_tap(tile, [&](const Int& row, const Int& column) {
           const Int shift = row * shift_of(0) + column * shift_of(1);
-          add_tap({first_row + shift, argument(gather_.slab_rows), false}, own_scales + shift * 4,
+          add_tap({first_row + shift, argument(kGather.slab_rows), false}, own_scales + shift * 4,
                   pieces, sums);
         });
         slabs_.release();
@@ -161,21 +208,29 @@ class GatherCode {
   }
 
   const Variant& variant_;
-  const Gather& gather_ = kArguments.gather;
-  Int shares_ = (argument(gather_.slab_rows) + 31) / 32;
+  Int shares_ = (argument(kGather.slab_rows) + 31) / 32;
   Ring weights_{variant_,
                 0,
                 shared_memory() + kBarrierBytes,
                 stage_rows(),
-                {argument(gather_.stages), Ring::arrivals_of_copy(variant_), kMultiplyingWarps}};
-  Ring slabs_{variant_,
-              1,
-              shared_memory() + kBarrierBytes + stage_bytes() * argument(gather_.stages),
-              argument(gather_.slab_bytes) / kGroupBytes,
-              {argument(gather_.slabs), shares_, kMultiplyingWarps}};
+                {argument(kGather.stages), Ring::arrivals_of_copy(variant_), kMultiplyingWarps}};
+  Ring slabs_{
+      variant_,
+      1,
+      shared_memory() + kBarrierBytes + stage_bytes() * argument(kGather.stages),
+      argument(kGather.slab_bytes) / kGroupBytes,
+      {argument(kGather.slabs),
+       variant_.is_split_ahead ? Ring::arrivals_of_copy(variant_) : shares_, kMultiplyingWarps}};
 };
 
 }  // namespace
+
+void write_slab_splitting(const Variant& variant) {
+  const Int pixel_tile = compute<Int>("div.u32", {block_index(), argument(kGather.blocks)});
+  SlabRow(variant, pixel_tile * kTileRows, block_index() - pixel_tile * argument(kGather.blocks),
+          thread_index())
+      .store_in_global(split_slab_at(block_index()));
+}
 
 void write_gather(const Variant& variant) { GatherCode(variant).write(); }
 

@@ -8,6 +8,7 @@ namespace cudnn_shim::kernels::ptx {
 
 // The forward pass or the data gradient, in this order.
 void write_weight_splitting();
+void write_slab_splitting(const Variant& variant);  // if that is done ahead
 void write_gather(const Variant& variant);
 
 // The filter gradient, in this order.

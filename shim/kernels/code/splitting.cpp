@@ -85,11 +85,18 @@ Parts split_group(std::span<const Float> values, std::span<const Float> factors)
   return {list(high, 0, 4), list(low, 0, 4)};
 }
 
+void PlanesRow::store(int plane, const Value& group) const {
+  const Int bytes = plane_rows * kGroupBytes;
+  if (is_shared) {
+    emit("st.shared.v4.b32", {at(Int(address) + bytes * plane), group});
+  } else {
+    emit("st.global.v4.b32", {at(advanced(Long(address), bytes, plane)), group});
+  }
+}
+
 void store_pieces(std::span<const Float> values,
                   const std::function<std::vector<Float>(int first)>& factors_from,
-                  const Int& pieces, const Int& first_row, const Int& plane_rows) {
-  const Int address = first_row * kGroupBytes;
-  const Int plane_bytes = plane_rows * kGroupBytes;
+                  const Int& pieces, const PlanesRow& row) {
   for (int piece = 0; piece * kPiece < std::ssize(values); ++piece) {
     when(piece < pieces, [&] {
       // The compiler would not move the loads of factors ahead of a store.
@@ -98,8 +105,7 @@ void store_pieces(std::span<const Float> values,
         const Parts parts = split_group(values.subspan(first), factors_from(first));
         planes.insert(planes.end(), {parts.high, parts.low});
       }
-      for (int i = 0; i < 4; ++i)
-        emit("st.shared.v4.b32", {at(address + plane_bytes * (4 * piece + i)), planes[i]});
+      for (int i = 0; i < 4; ++i) row.store(4 * piece + i, planes[i]);
     });
   }
 }

@@ -44,9 +44,18 @@ struct Parts {
 };
 Parts split_group(std::span<const Float> values, std::span<const Float> factors);
 
-// Into the planes of shared memory. `factors_from` gives those of a group, or one for all of it.
+// One row of each plane, in shared memory or in global.
+struct PlanesRow {
+  void store(int plane, const Value& group) const;
+
+  Value address;
+  Int plane_rows;
+  bool is_shared = true;
+};
+
+// `factors_from` gives those of a group, or one for all of it.
 void store_pieces(std::span<const Float> values,
                   const std::function<std::vector<Float>(int first)>& factors_from,
-                  const Int& pieces, const Int& first_row, const Int& plane_rows);
+                  const Int& pieces, const PlanesRow& row);
 
 }  // namespace cudnn_shim::kernels::ptx

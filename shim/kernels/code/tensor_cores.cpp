@@ -9,8 +9,21 @@
 namespace cudnn_shim::kernels::ptx {
 namespace {
 
-// Its teams need more than their share of the registers.
-bool is_wide(const Variant& variant) { return variant.width * (variant.taps + 1) > 128; }
+constexpr int kEvenRegisters = 128;
+
+// Feeding warps that only copy can spare nearly all of theirs.
+int registers_of_team(const Variant& variant) {
+  if (variant.width * (variant.taps + 1) <= kEvenRegisters) return kEvenRegisters;
+  return variant.is_split_ahead ? 224 : 160;
+}
+
+// With two, it can empty one while the next is being summed.
+int sets_of_sums(const Variant& variant) {
+  return variant.is_hopper &&
+                 variant.width / 2 * (variant.taps + 2) + 32 <= registers_of_team(variant)
+             ? 2
+             : 1;
+}
 
 // From one square of eight by eight halves to the next.
 Int across(const Matrix& matrix) { return matrix.sums_rows ? matrix.plane_rows * 2 : 8; }
@@ -86,8 +99,7 @@ class Summing {
  public:
   Summing(const Variant& variant, const Totals& totals, std::span<const Float> scales)
       : is_hopper_(variant.is_hopper), totals_(totals), scales_(scales) {
-    // A narrow tile has the registers to empty one set while the next is being summed.
-    for (int i = 0; i < (variant.is_hopper && !is_wide(variant) ? 2 : 1); ++i)
+    for (int i = 0; i < sets_of_sums(variant); ++i)
       sets_.push_back(registers<Float>(totals.size()));
   }
 
@@ -150,16 +162,18 @@ class Summing {
 
 void take_role(const Variant& variant, const std::function<void(const Int& warp)>& multiply,
                const std::function<void(const Int& warp)>& feed) {
-  const bool trades_registers = is_wide(variant);
+  const int of_team = registers_of_team(variant);
+  const bool trades_registers = of_team > kEvenRegisters;
   const Int warp = kept(thread_index() / 32);
   either(
       warp < kMultiplyingWarps,
       [&] {
-        if (trades_registers) emit("setmaxnreg.inc.sync.aligned.u32", {Int(160)});
+        if (trades_registers) emit("setmaxnreg.inc.sync.aligned.u32", {Int(of_team)});
         multiply(warp);
       },
       [&] {
-        if (trades_registers) emit("setmaxnreg.dec.sync.aligned.u32", {Int(96)});
+        if (trades_registers)
+          emit("setmaxnreg.dec.sync.aligned.u32", {Int(2 * kEvenRegisters - of_team)});
         feed(warp - kMultiplyingWarps);
       });
 }

@@ -41,6 +41,9 @@ std::string ptx_of(const Variant& variant) {
       break;
     case Variant::Kind::kGather:
       kernels = {{"product", kProductThreads, 1, kBytes, [&] { ptx::write_gather(variant); }}};
+      if (variant.is_split_ahead)
+        kernels.push_back(
+            {"split", kMostSlabRows, 2, kBytes, [&] { ptx::write_slab_splitting(variant); }});
       break;
     case Variant::Kind::kFilterHelpers:
       kernels = {{"survey", kPlainThreads, 3, kBytes, ptx::write_survey},

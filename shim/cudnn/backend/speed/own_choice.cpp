@@ -39,11 +39,13 @@ double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& p
   return has_winograd ? std::min(plain, winograd) : plain;
 }
 
-// With a stride and a window of one, the backend has only matrix products. Where neighbouring
-// channels cancel, those err less than splitting does.
+// A stride leaves the backend little but matrix products. With a window of one, those err less than
+// splitting does where neighbouring channels cancel. For the data gradient of an image's few
+// channels they sum in two levels, and err half as much on terms of one sign.
 bool has_only_exact_rivals(const kernels::Shape& shape) {
-  return shape.w[2] * shape.w[3] * shape.w[4] == 1 && std::ranges::max(shape.strides) > 1 &&
-         shape.pass != kernels::Pass::kFilter;
+  return std::ranges::max(shape.strides) > 1 && shape.pass != kernels::Pass::kFilter &&
+         (shape.w[2] * shape.w[3] * shape.w[4] == 1 ||
+          (shape.pass == kernels::Pass::kData && shape.w[1] < kernels::kPiece));
 }
 
 // The kernels read neighbouring pixels together.

@@ -2,6 +2,7 @@
 // holds the same code to a real GPU.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <random>
@@ -166,6 +167,19 @@ TEST_P(EmulatedKernels, AreRightInEveryPlanOfALayer) {
   const std::vector<Plan> plans = Plan::all_for(shape, {true, 1}, SIZE_MAX);
   EXPECT_GE(plans.size(), 3U);
   for (const Case layer(shape, false); const Plan& plan : plans) layer.expect_right(plan, 0);
+}
+
+TEST(EmulatedGather, IsRightWithItsInputSplitAhead) {
+  for (const Pass pass : {Pass::kForward, Pass::kData}) {
+    Shape shape{.pass = pass, .x = {1, 72, 1, 1, 131}, .w = {72, 0, 1, 1, 1}, .y = {}};
+    (pass == Pass::kData ? shape.x[1] : shape.w[0]) = 130;
+    shape = completed(shape);
+    const std::vector<Plan> plans = Plan::all_for(shape, {true, 1, true}, SIZE_MAX);
+    const auto ahead = std::ranges::find(
+        plans, true, [](const Plan& plan) { return plan.launches.back().variant.is_split_ahead; });
+    ASSERT_NE(ahead, plans.end());
+    Case(shape, false).expect_right(*ahead, 0);
+  }
 }
 
 // The large value meets only zeros, so the small ones beside it are all that counts.

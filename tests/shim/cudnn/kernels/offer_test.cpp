@@ -115,17 +115,17 @@ TEST(OwnAlgorithm, IsNotOfferedWhereItIsNotKnownToBeAsGood) {
   });
 }
 
-TEST(OwnAlgorithm, LeavesAStridedWindowOfOneToTheBackend) {
+TEST(OwnAlgorithm, LeavesStridedLayersToTheBackendWhereItIsMoreAccurate) {
   on_hopper({}, [] {
     LargeLayer layer;
     Host& host = layer.host;
-    for (const int window : {1, 3}) {
+    for (const auto& [window, channels, expected] : {std::array{1, 1024, 1}, {3, 1024, kOurs}, {3, 3, 1}, {3, 16, kOurs}}) {
       ConvolutionAlgo algo = -1;
       EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(
-          host.handle, host.filter({2048, 1024, window, window}), host.describe({64, 2048, 7, 7}),
+          host.handle, host.filter({2048, channels, window, window}), host.describe({64, 2048, 28, 28}),
           host.convolution({{window / 2, window / 2}, {2, 2}, {1, 1}}),
-          host.describe({64, 1024, 14, 14}), Preference::kWorkspaceLimit, kAmple, &algo));
-      EXPECT_EQ(algo, window == 1 ? 1 : kOurs);
+          host.describe({64, channels, 56, 56}), Preference::kWorkspaceLimit, kAmple, &algo));
+      EXPECT_EQ(algo, expected) << channels;
     }
   });
 }

@@ -31,7 +31,7 @@ TEST(KernelPlans, StayWithinWhatEveryGpuOffers) {
     const bool is_hopper = i % 2 == 0;
     const auto plan = Plan::of(layer(static_cast<Pass>(i % 3), up_to(64), up_to(600), up_to(200),
                                      up_to(600), up_to(7), up_to(3)),
-                               {is_hopper, up_to(132)});
+                               {is_hopper, up_to(132), i % 4 == 0});
     ASSERT_TRUE(plan) << i;
     for (const kernels::Launch& launch : plan.value_or(Plan()).launches) {
       EXPECT_GT(launch.blocks, 0);
@@ -71,9 +71,14 @@ TEST_P(KernelCode, AssemblesWithoutAWord) {
   using enum kernels::Variant::Kind;
   const bool is_hopper = GetParam() == std::string("sm_90a");
   const ScratchFolder scratch;
-  for (const auto kind : {kWeights, kGather, kFilterHelpers, kFilterGradient, kComparison}) {
-    write_file(scratch.path() / "code.ptx",
-               kernels::ptx_of({kind, is_hopper ? 128 : 64, is_hopper}));
+  std::vector<kernels::Variant> variants;
+  for (const auto kind : {kWeights, kGather, kFilterHelpers, kFilterGradient, kComparison})
+    variants.push_back({kind, is_hopper ? 128 : 64, is_hopper});
+  if (is_hopper)
+    variants.insert(variants.end(),
+                    {{kGather, 128, true, 1, true}, {kFilterGradient, 64, true, 3}});
+  for (const kernels::Variant& variant : variants) {
+    write_file(scratch.path() / "code.ptx", kernels::ptx_of(variant));
     const Outcome outcome =
         run_program({build_folder() / "real-cudnn/assembler/nvidia/cuda_nvcc/bin/ptxas", "-arch",
                      GetParam(), "-o", scratch.path() / "code.cubin", scratch.path() / "code.ptx"});
