@@ -80,8 +80,8 @@ void Listing::add_code(std::string_view code) {
   }
 }
 
-std::vector<std::string> Listing::decoder_arguments() const {
-  return {"-b", concat("SM", std::max(architecture_, kOldestDecoded)), "-ndf", "-raw"};
+std::vector<std::string> decoder_arguments(int architecture) {
+  return {"-b", concat("SM", std::max(architecture, kOldestDecoded)), "-ndf", "-raw"};
 }
 
 void Listing::take_output(std::string output) {

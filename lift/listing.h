@@ -14,6 +14,9 @@ namespace cudnn_shim::lift {
 inline constexpr int kOldestSource = 70;
 inline constexpr int kNewestSource = 90;
 
+// The decoder is to be given these, and then a file that holds a listing's input.
+std::vector<std::string> decoder_arguments(int architecture);
+
 class Listing {
  public:
   struct Line {
@@ -29,8 +32,7 @@ class Listing {
 
   void add_code(std::string_view code);
 
-  // The decoder is to be given these arguments, and then a file that holds `input()`.
-  std::vector<std::string> decoder_arguments() const;
+  int architecture() const { return architecture_; }
   const std::string& input() const { return input_; }
   // Throws Refusal if the output is not what the known releases of the decoder print.
   void take_output(std::string output);

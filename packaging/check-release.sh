@@ -25,6 +25,7 @@ api_of() {
   case $1 in
     */shimcheck | */libshim-core.so | */libpreload-variables.so) ;;
     */libpreload-exec.so) echo "$guard|f?exec[lvpe]+|execveat|posix_spawnp?|system|popen" ;;
+    */libpreload-decoder.so) echo '|fopen' ;;
     */libpreload-open.so) echo "$guard|dlm?open" ;;
     */libshim-magma.so | */libshim-nccl.so) echo '|cudnn_shim_stand_in_for' ;;
     */libpreload-jit.so) echo "$guard|dlsym|cudaGetFuncBySymbol|cu(Module|Library|Kernel)[A-Za-z_2]+|nvrtc[A-Za-z]+" ;;

@@ -29,6 +29,20 @@ function(add_own_library name script carries_core)
   finish_shim(${name} "" ${carries_core})
 endfunction()
 
+# Such a file needs only the C library, once the optimizer has removed the standard library's
+# checks. It is never instrumented.
+function(add_small_library name script)
+  add_library(${name} SHARED ${PROJECT_SOURCE_DIR}/shim/core/plain_marker.cpp ${ARGN})
+  target_compile_options(${name} PRIVATE -O2 -U_GLIBCXX_ASSERTIONS -fno-exceptions -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all -fuse-ld=bfd -nodefaultlibs
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${script}
+    LINKER:-z,defs,-z,noseparate-code,-z,norelro,-Bsymbolic,--gc-sections,--as-needed)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS} c)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SHIM_ROOT})
+  add_dependencies(shims ${name})
+  install(TARGETS ${name} DESTINATION ${SHIM_SUBDIR})
+endfunction()
+
 # Every shim of a library. Further arguments are its own sources, which make the target
 # LIBRARY_code. That is compiled once, and a version script picks each file's exports from it.
 # A folder may set OPTIMIZE_FOR to size.

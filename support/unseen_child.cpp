@@ -18,6 +18,7 @@ namespace {
 
 using Signals = unsigned long;  // as the kernel has them
 constexpr int kStuck = 1;
+constexpr long kCloseRange = 436;  // older headers have no name for it
 
 template <class A = long, class B = long, class C = long, class D = long>
 long system_call(long number, A a = 0, B b = 0, C c = 0, D d = 0) {
@@ -34,7 +35,7 @@ struct Job {
   const char* const* words;
   const char* const* variables;
   int seconds;
-  int answer;
+  int answer;  // -1 if it runs apart
   int input;
 };
 
@@ -65,15 +66,17 @@ void become_helper(const Job* job) {
   const long nowhere = system_call(SYS_open, "/dev/null", O_WRONLY);
   system_call(SYS_dup2, nowhere, 1);
   system_call(SYS_dup2, nowhere, 2);
-  // Ctrl-C then ends the helper, and with it the caller's wait.
-  const Signals none = 0;
-  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &none, 0, sizeof(none));
+  // Ctrl-C then ends the helper, and with it the caller's wait. Ctrl-Z must not stop it, since the
+  // caller cannot stop before it has ended.
+  const Signals blocked = Signals{1} << (SIGTSTP - 1U);
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, 0, sizeof(blocked));
   system_call(SYS_execve, job->words[0], job->words, job->variables);
   end_at_once();
 }
 
 void watch_helper(const Job* job) {
   system_call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+  if (job->answer < 0) system_call(kCloseRange, 0, ~0U);
   const long by_default[4] = {};
   for (int signal = 1; signal <= 64; ++signal)
     system_call(SYS_rt_sigaction, signal, by_default, 0, sizeof(Signals));
@@ -87,6 +90,17 @@ void watch_helper(const Job* job) {
   end_at_once();
 }
 
+bool gets_stuck(const Job& job) {
+  const Signals all = ~Signals{0};
+  Signals usual = 0;
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &usual, sizeof(all));
+  const long watcher = start_borrowing<3072>(watch_helper, &job, 0);
+  int status = 0;
+  if (watcher > 0) system_call(SYS_wait4, watcher, &status, __WALL);
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &usual, 0, sizeof(usual));
+  return WEXITSTATUS(status) == kStuck;
+}
+
 }  // namespace
 
 UnseenOutcome run_unseen(const char* const* words, const char* const* variables, int seconds,
@@ -95,16 +109,15 @@ UnseenOutcome run_unseen(const char* const* words, const char* const* variables,
   int ends[2] = {-1, -1};
   if (system_call(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK) != 0) return {};
   system_call(SYS_fcntl, ends[1], F_SETPIPE_SZ, 512 << 10);
-  const Job job{words, variables, seconds, ends[1], input};
-  const Signals all = ~Signals{0};
-  Signals usual = 0;
-  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &usual, sizeof(all));
-  const long watcher = start_borrowing<3072>(watch_helper, &job, 0);
-  int status = 0;
-  if (watcher > 0) system_call(SYS_wait4, watcher, &status, __WALL);
-  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &usual, 0, sizeof(usual));
+  const bool is_stuck = gets_stuck({words, variables, seconds, ends[1], input});
   system_call(SYS_close, ends[1]);
-  return {ends[0], WEXITSTATUS(status) == kStuck};
+  return {ends[0], is_stuck};
+}
+
+bool can_run_unseen_apart() { return system_call(kCloseRange, ~0U, ~0U) == 0; }
+
+void run_unseen_apart(const char* const* words, const char* const* variables, int seconds) {
+  gets_stuck({words, variables, seconds, -1, -1});
 }
 
 }  // namespace cudnn_shim

@@ -16,4 +16,9 @@ struct UnseenOutcome {
 UnseenOutcome run_unseen(const char* const* words, const char* const* variables, int seconds,
                          int input = -1);
 
+// For a helper that stays for a while. It holds none of the host's files open, and has no answer.
+// That needs Linux 5.9.
+bool can_run_unseen_apart();
+void run_unseen_apart(const char* const* words, const char* const* variables, int seconds);
+
 }  // namespace cudnn_shim

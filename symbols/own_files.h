@@ -14,6 +14,7 @@ inline constexpr const char* kMaskLibrary = "libpreload-mask.so";
 inline constexpr const char* kJitLibrary = "libpreload-jit.so";
 inline constexpr const char* kExecLibrary = "libpreload-exec.so";
 inline constexpr const char* kVariablesLibrary = "libpreload-variables.so";
+inline constexpr const char* kDecoderLibrary = "libpreload-decoder.so";
 inline constexpr const char* kCoreLibrary = "libshim-core.so";
 // Its libraries only let a program start, so it is searched last.
 inline constexpr const char* kLastResortFolder = "cupti";

@@ -6,7 +6,12 @@
 
 namespace cudnn_shim {
 
+struct Decoder {
+  Path program;
+  std::string resident{};  // the name of one that runs already, and is tried first
+};
+
 // Gives the listing its text. A decoder that fails, crashes or hangs is a lift::Refusal.
-void decode(const Path& decoder, lift::Listing& listing);
+void decode(const Decoder& decoder, lift::Listing& listing);
 
 }  // namespace cudnn_shim

@@ -20,9 +20,10 @@ const DeviceImage* source_to_lift(const std::vector<DeviceImage>& images, Versio
 // An image is a cubin, or a fat binary's header with what follows it. Throws BadFile.
 std::string cubin_of_image(std::string image);
 
-// `shimcheck` with this word, the decoder, the cache's folder, a key's group and name, and a file
-// gives that key's text. Its standard input holds the image, unless it is asked for the file's own
-// modules. It writes its answer over that: one of these marks, and the text or the reason.
+// `shimcheck` with this word, the decoder, the cache's folder, a key's group and name, a file and
+// the name of a resident decoder gives that key's text. Its standard input holds the image, unless
+// it is asked for the file's own modules. It writes its answer over that: one of these marks, and
+// the text or the reason.
 inline constexpr const char* kLiftForHostCommand = "--lift-for-host";
 inline constexpr char kLiftedMark = '+';
 inline constexpr char kRefusedMark = '-';

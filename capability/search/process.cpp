@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstring>
 
@@ -33,13 +34,39 @@ int with_steady_list(Body body) {
       &body);
 }
 
-}  // namespace
-
-const link_map* object_containing(const void* address) {
+// It also goes through the object's symbols, which takes half a millisecond in a framework.
+const link_map* object_by_loader(const void* address) {
   Dl_info info{};
   void* object = nullptr;
   return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) != 0 ? static_cast<link_map*>(object)
                                                                 : nullptr;
+}
+
+const link_map* own_object() { return object_by_loader(reinterpret_cast<const void*>(&file_of)); }
+
+}  // namespace
+
+const link_map* object_containing(const void* address) {
+  struct Search {
+    std::uintptr_t address;
+    const link_map* object;
+  } search{reinterpret_cast<std::uintptr_t>(address), own_object()};
+  const auto finds = [](dl_phdr_info* each, std::size_t /*size*/, void* given) {
+    auto& [wanted, object] = *static_cast<Search*>(given);
+    if (std::none_of(each->dlpi_phdr, each->dlpi_phdr + each->dlpi_phnum,
+                     [place = wanted - each->dlpi_addr](const Elf64_Phdr& segment) {
+                       return segment.p_type == PT_LOAD &&
+                              place - segment.p_vaddr < segment.p_memsz;
+                     }))
+      return 0;
+    while (object->l_prev != nullptr) object = object->l_prev;
+    while (object != nullptr && object->l_name != each->dlpi_name) object = object->l_next;
+    return 1;
+  };
+  // Only the loader sees other namespaces.
+  return dl_iterate_phdr(finds, &search) != 0 && search.object != nullptr
+             ? search.object
+             : object_by_loader(address);
 }
 
 Path Process::loaded_as(const std::string& soname) const {
@@ -63,7 +90,7 @@ Path file_containing(const void* address) {
 
 std::vector<LoadedObject> loaded_objects() {
   std::vector<LoadedObject> objects;
-  const link_map* object = object_containing(reinterpret_cast<const void*>(&file_of));
+  const link_map* object = own_object();
   // Nothing may be thrown through the loader.
   const int outcome = with_steady_list([&] {
     try {

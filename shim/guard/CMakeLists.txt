@@ -5,23 +5,10 @@ add_own_library(preload-open open.map ON judging.cpp jumps.cpp open.cpp)
 target_link_libraries(preload-open PRIVATE definitions start_hook startup)
 optimize_for_speed(preload-open)
 
-# These need only the C library, once the optimizer has removed the standard library's checks.
-# They are never instrumented.
-function(add_small_library name)
-  add_library(${name} SHARED ../core/plain_marker.cpp ${ARGN})
-  target_compile_options(${name} PRIVATE -O2 -U_GLIBCXX_ASSERTIONS -fno-exceptions -fno-sanitize=all)
-  target_link_options(${name} PRIVATE -fno-sanitize=all -fuse-ld=bfd -nodefaultlibs
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/small.map
-    LINKER:-z,defs,-z,noseparate-code,-z,norelro,-Bsymbolic,--gc-sections,--as-needed)
-  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS} c)
-  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SHIM_ROOT})
-  add_dependencies(shims ${name})
-  install(TARGETS ${name} DESTINATION ${SHIM_SUBDIR})
-endfunction()
-add_small_library(preload-exec exec/compilers.cpp exec/hooks.cpp exec/plain.cpp exec/variables.cpp
-  exec/wake.cpp)
+add_small_library(preload-exec small.map exec/compilers.cpp exec/hooks.cpp exec/plain.cpp
+  exec/variables.cpp exec/wake.cpp)
 target_link_libraries(preload-exec PRIVATE start_hook unseen_child c)
-add_small_library(preload-variables bundled_variables.cpp)
+add_small_library(preload-variables small.map bundled_variables.cpp)
 
 add_executable(enter enter.cpp)
 target_compile_options(enter PRIVATE -O2 -fno-exceptions -fno-stack-protector -fno-sanitize=all)

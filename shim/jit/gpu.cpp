@@ -28,25 +28,34 @@ class OwnStream {
 
 }  // namespace
 
-// The thread takes none of the program's signals. Without one, the wait is only silent.
-std::jthread say_unless_stopped(std::string message) {
+std::jthread quiet_thread(std::function<void(const std::stop_token&)> body) {
   sigset_t all;
   sigset_t usual;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &usual);
   std::jthread thread;
   try {
-    thread = std::jthread([message = std::move(message)](const std::stop_token& stop) {
-      std::mutex mutex;
-      std::unique_lock lock(mutex);
-      std::condition_variable_any().wait_for(lock, stop, kPatience, [] { return false; });
-      if (!stop.stop_requested()) log::say(log::Level::kWarn, message);
+    thread = std::jthread([body = std::move(body)](const std::stop_token& stop) {
+      try {
+        body(stop);
+      } catch (const std::bad_alloc&) {
+        // It must not end the program.
+      }
     });
   } catch (const std::exception&) {
     thread = {};
   }
   pthread_sigmask(SIG_SETMASK, &usual, nullptr);
   return thread;
+}
+
+std::jthread say_unless_stopped(std::string message) {
+  return quiet_thread([message = std::move(message)](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, kPatience, [] { return false; });
+    if (!stop.stop_requested()) log::say(log::Level::kWarn, message);
+  });
 }
 
 void fill_memory(void* memory, size_t size, const std::string& first_bytes) {

@@ -19,6 +19,9 @@ void point_at(const void* memory, void* module, const std::string& variable);
 // Says what is being compiled if that takes long. `load` returns the driver's result.
 void* load_module(const std::string& description, const std::function<int(void**)>& load);
 
+// It takes none of the program's signals. The body must be dispensable, as there may be no thread.
+std::jthread quiet_thread(std::function<void(const std::stop_token&)> body);
+
 // Says it after five seconds, unless the thread has been destroyed by then.
 std::jthread say_unless_stopped(std::string message);
 

@@ -109,7 +109,7 @@ void* LiftedModule::load_lifted(const std::string& name) {
         concat(name == kKernelsWithReferences ? "the kernels with textures" : readable(name),
                " in ", file().filename());
     if (group_.empty()) group_ = group_of_image(image_);
-    const std::string ptx = lifted_text({group_, name}, image_, what);
+    const std::string ptx = lifted_text({group_, name}, image_, architecture_, what);
     modules_.reserve(modules_.size() + 1);
     void* module = modules_.emplace_back(load_module(what, [&ptx](void** loaded) {
       return load_ptx(loaded_driver(), loaded, ptx.c_str(), lift::optimization_level_for(ptx));

@@ -7,6 +7,7 @@
 #include "capability/search/places.h"
 #include "shim/core/front/hook_settings.h"
 #include "shim/jit/gpu.h"
+#include "shim/jit/resident_decoder.h"
 #include "support/command.h"
 #include "support/fork_safe_lock.h"
 #include "support/log.h"
@@ -16,6 +17,7 @@
 #include "support/trust.h"
 #include "support/turn.h"
 #include "support/unseen_child.h"
+#include "symbols/own_files.h"
 
 namespace cudnn_shim::jit {
 namespace {
@@ -28,6 +30,7 @@ struct Means {
   Path cache;
   Path helper;
   Path decoder;
+  Path decoders_hook;
   std::vector<Path> shared_caches{};
 };
 
@@ -38,7 +41,8 @@ Means find_means() {
     return access(file.c_str(), R_OK) == 0 ? file : "";
   };
   Means means{if_there(folder / kLiftedPack), LiftedCache::folder_for(environment),
-              if_there(folder / "../../bin/shimcheck"), find_decoder(environment)};
+              if_there(folder / "../../bin/shimcheck"), find_decoder(environment),
+              folder / kDecoderLibrary};
   const auto objection_to = [](const Path& cache) {
     return Trust({.code = this_process().loaded, .named = preload::settings().trust})
         .objection(cache);
@@ -60,9 +64,16 @@ const Means& means() {
   return found.get(find_means);
 }
 
+// What a text is made from: an image, or else a whole file.
+struct Source {
+  std::string_view image{};
+  int architecture = 0;
+  Path file{};
+};
+
 // No variable of the program's reaches the helper.
-std::string ask_helper(const LiftedKey& key, std::string_view image, const Path& file,
-                       const std::string& what) {
+std::string ask_helper(const LiftedKey& key, const Source& source, const std::string& what) {
+  const auto& [image, architecture, file] = source;
   if (means().helper.empty())
     throw NotLifted(
         "this copy of the shim has neither that kernel lifted nor shimcheck to lift it. Run "
@@ -70,10 +81,13 @@ std::string ask_helper(const LiftedKey& key, std::string_view image, const Path&
   if (means().decoder.empty() && !image.empty())
     throw NotLifted(concat("lifting it needs NVIDIA's ", kDecoder,
                            ". To install that, run `shimcheck fetch --decoder`"));
+  const std::string resident =
+      image.empty() ? ""
+                    : resident_decoder_for(architecture, means().decoder, means().decoders_hook);
   const MemoryFile question;
   if (!question.write(image)) throw std::bad_alloc();
   const Command command({means().helper, kLiftForHostCommand, means().decoder, means().cache,
-                         key.group, key.name, file},
+                         key.group, key.name, file, resident},
                         Environment());
   const std::jthread notice =
       say_unless_stopped(concat("lifting ", what, " for this GPU. Later runs will find it cached"));
@@ -89,8 +103,7 @@ std::string ask_helper(const LiftedKey& key, std::string_view image, const Path&
                          ". `shimcheck lift` on that file may tell why"));
 }
 
-std::string text_for(const LiftedKey& key, std::string_view image, const Path& file,
-                     const std::string& what) {
+std::string text_for(const LiftedKey& key, const Source& source, const std::string& what) {
   std::optional<std::string> text;
   if (!means().pack.empty()) text = read_from_pack(means().pack, key);
   if (!text) text = LiftedCache(means().cache).read(key);
@@ -100,7 +113,7 @@ std::string text_for(const LiftedKey& key, std::string_view image, const Path& f
   if (text) return std::move(*text);
   const Turn turn(means().cache.parent_path(), key.group + key.name);
   text = LiftedCache(means().cache).read(key);
-  return text ? std::move(*text) : ask_helper(key, image, file, what);
+  return text ? std::move(*text) : ask_helper(key, source, what);
 }
 
 // Where a loaded file has its GPU code, and the offsets in there of its own modules.
@@ -115,8 +128,9 @@ OwnCode own_code_of(const Path& path, const link_map& object) {
     const ElfFile file(path);
     const Elf64_Shdr* code = file.section(".nv_fatbin");
     if (code == nullptr || !file.is_loaded_as(object)) return {};
-    return {object.l_addr + code->sh_addr, code->sh_size,
-            split(text_for({group_of_file(file), kOwnModules}, {}, path, path.filename()), " ")};
+    return {
+        object.l_addr + code->sh_addr, code->sh_size,
+        split(text_for({group_of_file(file), kOwnModules}, {.file = path}, path.filename()), " ")};
   } catch (const BadFile&) {
     return {};
   }
@@ -129,8 +143,9 @@ bool has_means_to_lift() {
          (!means().helper.empty() && !means().decoder.empty());
 }
 
-std::string lifted_text(const LiftedKey& key, std::string_view image, const std::string& what) {
-  return text_for(key, image, {}, what);
+std::string lifted_text(const LiftedKey& key, std::string_view image, int architecture,
+                        const std::string& what) {
+  return text_for(key, {image, architecture}, what);
 }
 
 void require_own(const char* module) {

@@ -18,7 +18,8 @@ struct NotLifted : DriverError {
 bool has_means_to_lift();
 
 // These two throw NotLifted. `what` is for the message about a long wait.
-std::string lifted_text(const LiftedKey& key, std::string_view image, const std::string& what);
+std::string lifted_text(const LiftedKey& key, std::string_view image, int architecture,
+                        const std::string& what);
 // Unless the module is the program's own. One that lies in no file is told later, by its names.
 void require_own(const char* module);
 

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "code/embedded_code.h"
-#include "shim/gpu/driver.h"
 #include "support/text.h"
 
 namespace cudnn_shim::jit {
@@ -23,9 +22,8 @@ std::string kernel_named(const std::string& mark) {
 }
 
 // Empty if it fails.
-std::string cubin_of(const std::string& ptx) {
+std::string cubin_of(const std::string& ptx, const Driver& driver) {
   constexpr int kPtxInput = 1;
-  const Driver& driver = loaded_driver();
   void* link = nullptr;
   if (driver.cuLinkCreate_v2(0, nullptr, nullptr, &link) != 0) return {};
   const std::unique_ptr<void, int (*)(void*)> owner(link, driver.cuLinkDestroy);
@@ -38,8 +36,7 @@ std::string cubin_of(const std::string& ptx) {
   return {cubin, size};
 }
 
-bool loads_with_its_mark(const PlaceholderCode& code) {
-  const Driver& driver = loaded_driver();
+bool loads_with_its_mark(const PlaceholderCode& code, const Driver& driver) {
   void* module = nullptr;
   if (driver.cuModuleLoadData(&module, code.module()) != 0) return false;
   const std::unique_ptr<void, int (*)(void*)> owner(module, driver.cuModuleUnload);
@@ -49,13 +46,14 @@ bool loads_with_its_mark(const PlaceholderCode& code) {
 
 }  // namespace
 
-std::optional<std::string> PlaceholderCode::compile_pattern() {
-  const std::string cubin = cubin_of(text_of_ptx(kernel_named(mark_of(kPatternsNumber))));
-  const std::string pattern = image_of_cubin(cubin, current_capability());
+std::optional<std::string> PlaceholderCode::compile_pattern(const Driver& driver,
+                                                            Version capability) {
+  const std::string cubin = cubin_of(text_of_ptx(kernel_named(mark_of(kPatternsNumber))), driver);
+  const std::string pattern = image_of_cubin(cubin, capability);
   if (cubin.empty() || pattern.size() > kMostPatternBytes) return std::nullopt;
   PlaceholderCode trial(kPatternsNumber + 1);
   trial.add_machine_code(pattern);
-  return loads_with_its_mark(trial) ? std::optional(pattern) : std::nullopt;
+  return loads_with_its_mark(trial, driver) ? std::optional(pattern) : std::nullopt;
 }
 
 PlaceholderCode::PlaceholderCode(int number)

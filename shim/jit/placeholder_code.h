@@ -8,13 +8,16 @@
 #include <optional>
 #include <string>
 
+#include "symbols/driver.h"
+#include "symbols/version.h"
+
 namespace cudnn_shim::jit {
 
 class PlaceholderCode {
  public:
   // An image for the GPU of the current context. Nothing if the driver does not make one, or does
   // not take a copy of it.
-  static std::optional<std::string> compile_pattern();
+  static std::optional<std::string> compile_pattern(const Driver& driver, Version capability);
 
   explicit PlaceholderCode(int number);
   PlaceholderCode(const PlaceholderCode&) = delete;

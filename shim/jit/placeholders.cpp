@@ -164,7 +164,8 @@ void precompile_placeholders(Context context) {
   const PostponedCancellation postponed;
   const InContext in_context(context);
   const OutsideCapture outside_capture;
-  const std::optional<std::string> compiled = PlaceholderCode::compile_pattern();
+  const std::optional<std::string> compiled =
+      PlaceholderCode::compile_pattern(loaded_driver(), current_capability());
   if (!compiled) return;
   const ForkSafeLock lock;
   pattern = new std::string(*compiled);

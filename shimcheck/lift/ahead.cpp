@@ -29,13 +29,13 @@ std::string lift_module_into(const LiftedCache& cache, const OwnModule& own, con
   std::vector<std::uint32_t> lacking = module.kernels();
   std::size_t count = std::erase_if(
       lacking, [&](std::uint32_t kernel) { return cache.read(key_of(kernel)).has_value(); });
-  lift_each(module, lacking, decoder, "", [&](std::uint32_t kernel, const Lifted& lifted) {
+  lift_each(module, lacking, {decoder}, "", [&](std::uint32_t kernel, const Lifted& lifted) {
     if (!lifted.reason.empty()) return;
     keep_lifted(cache, key_of(kernel), lifted.ptx);
     ++count;
   });
   if (const LiftedKey key{group, kKernelsWithReferences}; !cache.read(key))
-    keep_lifted(cache, key, lifted_with_references(module, decoder));
+    keep_lifted(cache, key, lifted_with_references(module, {decoder}));
   return concat(group, " ", count);
 }
 

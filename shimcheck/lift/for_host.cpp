@@ -10,7 +10,7 @@
 namespace cudnn_shim::shimcheck {
 namespace {
 
-std::string lifted_for_host(const Path& decoder, const std::string& name) {
+std::string lifted_for_host(const Decoder& decoder, const std::string& name) {
   const BinaryFile question("/dev/stdin");
   const std::string cubin = cubin_of_image(question.read_bytes(0, question.size()));
   const lift::SourceModule module(cubin);
@@ -35,7 +35,7 @@ int lift_for_host(const std::vector<std::string>& words) {
   const LiftedKey key{words.at(2), words.at(3)};
   const Lifted lifted = attempt([&] {
     return key.name == kOwnModules ? list_of_own_modules(words.at(4))
-                                   : lifted_for_host(words.at(0), key.name);
+                                   : lifted_for_host({words.at(0), words.at(5)}, key.name);
   });
   if (lifted.reason.empty()) {
     if (key.name == kOwnModules || fnv_hash(key.name) % 16 == 0) cache.trim();

@@ -47,7 +47,7 @@ void lift_job(const LiftJob& job, const Path& decoder, const std::string& last_p
     module ? symbols.push_back(module->kernels().at(kernel)) : take(kernel, whole);
   if (!module) return;
   auto next = job.kernels.begin();
-  lift_each(*module, symbols, decoder, last_pass,
+  lift_each(*module, symbols, {decoder}, last_pass,
             [&](std::uint32_t /*symbol*/, const Lifted& lifted) { take(*next++, lifted); });
 }
 

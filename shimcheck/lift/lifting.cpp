@@ -1,6 +1,5 @@
 #include "shimcheck/lift/lifting.h"
 
-#include "capability/lifting/decoder.h"
 #include "lift/joining.h"
 #include "support/text.h"
 
@@ -19,7 +18,7 @@ Lifted attempt(const std::function<std::string()>& body) {
 }
 
 void lift_each(const lift::SourceModule& module, const std::vector<std::uint32_t>& kernels,
-               const Path& decoder, const std::string& last_pass,
+               const Decoder& decoder, const std::string& last_pass,
                const std::function<void(std::uint32_t kernel, const Lifted&)>& take) {
   std::optional<lift::Listing> listing;
   const Lifted whole = attempt([&] {
@@ -36,7 +35,7 @@ void lift_each(const lift::SourceModule& module, const std::vector<std::uint32_t
   }
 }
 
-std::string lifted_with_references(const lift::SourceModule& module, const Path& decoder) {
+std::string lifted_with_references(const lift::SourceModule& module, const Decoder& decoder) {
   std::vector<std::string> texts;
   lift_each(module, lift::kernels_with_references(module), decoder, "",
             [&texts](std::uint32_t /*kernel*/, const Lifted& lifted) {

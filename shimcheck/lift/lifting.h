@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "capability/elf/binary_file.h"
+#include "capability/lifting/decoder.h"
 #include "lift/lift.h"
 
 namespace cudnn_shim::shimcheck {
@@ -19,10 +19,10 @@ Lifted attempt(const std::function<std::string()>& body);
 
 // `kernels` are symbols.
 void lift_each(const lift::SourceModule& module, const std::vector<std::uint32_t>& kernels,
-               const Path& decoder, const std::string& last_pass,
+               const Decoder& decoder, const std::string& last_pass,
                const std::function<void(std::uint32_t kernel, const Lifted&)>& take);
 
 // All that use a texture or surface reference and are not refused, as one module.
-std::string lifted_with_references(const lift::SourceModule& module, const Path& decoder);
+std::string lifted_with_references(const lift::SourceModule& module, const Decoder& decoder);
 
 }  // namespace cudnn_shim::shimcheck

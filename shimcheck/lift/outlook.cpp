@@ -36,7 +36,7 @@ void try_sample(const std::vector<OwnModule>& modules, const Path& decoder, Lift
     source.add_code_to(*listing, {sample.emplace_back(&source, source.kernels()[place]).second});
   }
   outlook.tried = sample.size();
-  if (!decoder.empty()) decode(decoder, *listing);
+  if (!decoder.empty()) decode({decoder}, *listing);
   for (const auto& kernel : sample) {
     const Lifted result = attempt([&] {
       kernel.first->variables();

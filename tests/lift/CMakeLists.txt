@@ -9,7 +9,8 @@ add_library(lift_gate OBJECT feature_kernels.cpp gate.cpp instruction_kernels.cp
 target_link_libraries(lift_gate PUBLIC lifting ptx_emulator PRIVATE GTest::gmock)
 target_precompile_headers(lift_gate REUSE_FROM harness)
 
-add_tests(real_library command_test.cpp gate_test.cpp passes_test.cpp refusals_test.cpp)
+add_tests(real_library command_test.cpp decoder_test.cpp gate_test.cpp passes_test.cpp
+  refusals_test.cpp)
 add_tests(gpu gpu_test.cpp)
 foreach(kind real_library gpu)
   target_link_libraries(${kind}_tests PRIVATE lift_gate)

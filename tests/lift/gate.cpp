@@ -148,7 +148,7 @@ CompiledKernels::CompiledKernels(const Build& build, const std::string& source) 
   module_.emplace(cubin_);
   listing_.emplace(build.architecture);
   module_->add_code_to(*listing_, module_->kernels());
-  decode(decoder_for_tests(), *listing_);
+  decode({decoder_for_tests()}, *listing_);
   for (std::size_t at = 0; at < listing_->input().size(); at += 16)
     decoded_.emplace_back(listing_->line_of(&listing_->input()[at]).text);
 }
@@ -183,7 +183,7 @@ std::string lift_again(const std::string& cubin) {
   const lift::SourceModule module(cubin);
   lift::Listing listing(module.cubin().architecture());
   module.add_code_to(listing, module.kernels());
-  decode(decoder_for_tests(), listing);
+  decode({decoder_for_tests()}, listing);
   return lift::lift_kernel(module, module.kernels().at(0), listing);
 }
 

@@ -111,7 +111,7 @@ double lifts_rightly(const OpenedLibrary& /*none*/, shimcheck::Device& device) {
   const SourceModule module(cubin);
   Listing listing(Source);
   module.add_code_to(listing, module.kernels());
-  decode(find_decoder(Environment::current()), listing);
+  decode({find_decoder(Environment::current())}, listing);
   for (std::size_t i = 0; i < std::size(kGateBodies); ++i) {
     const std::string name = concat("gate", i);
     const std::string lifted = lift_kernel(module, module.kernel_named(name).value(), listing);

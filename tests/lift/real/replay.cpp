@@ -122,7 +122,7 @@ class Job {
         if (const auto symbol = module.kernel_named(kernel.name))
           module.add_code_to(listing, {*symbol});
       }
-      decode(find_decoder(Environment::current()), listing);
+      decode({find_decoder(Environment::current())}, listing);
     }
   }
 

@@ -1,9 +1,10 @@
 add_tests(unit cutter_test.cpp repairs_test.cpp)
 add_tests(real_library commands_test.cpp dead_kernels_test.cpp lifting_test.cpp old_runtime.cpp
   plumbing_test.cpp retargeting_test.cpp)
-add_tests(gpu old_runtime.cpp gpu_test.cpp)
+add_tests(gpu old_runtime.cpp gpu_placeholder_test.cpp gpu_test.cpp
+  ../../../shim/jit/placeholder_code.cpp)
 target_link_libraries(unit_tests PRIVATE ptx_cutter)
-target_link_libraries(real_library_tests PRIVATE ptx_cutter)
+target_link_libraries(real_library_tests PRIVATE ptx_cutter unseen_child)
 
 foreach(name dead_kernel_host lifted_kernel_host)
   add_executable(${name} dead_kernel_host.cpp ../../harness/gpu_code.cpp)

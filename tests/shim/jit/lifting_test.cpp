@@ -4,6 +4,7 @@
 
 #include "capability/lifting/lifted_code.h"
 #include "support/text.h"
+#include "support/unseen_child.h"
 #include "tests/harness/mocks.h"
 #include "tests/harness/reports.h"
 #include "tests/lift/gate.h"
@@ -36,6 +37,15 @@ class LiftedProgram : public LiftTest {
   }
 
   void remove_decoder() { variables_["XDG_DATA_HOME"] = scratch_.make("empty"); }
+
+  // The file gets a line for each.
+  Path count_starts_of_decoder() {
+    Path starts = scratch_.path() / "starts";
+    variables_["XDG_DATA_HOME"] = scratch_.make("counting");
+    make_script(scratch_.path() / "counting/cudnn-shim/x/bin/nvdisasm",
+                concat("echo >>'", starts, "'; exec '", decoder_for_tests(), "' \"$@\""));
+    return starts;
+  }
 
   void expect_stop(const std::string& message, const Path& runtime = {}) const {
     const Outcome outcome = run({"live", "dead", "live"}, runtime);
@@ -212,12 +222,17 @@ TEST(LiftedCache, DropsTheOldestGroupsAndNeverGivesAnotherKeysText) {
   EXPECT_EQ(cache.read({"g3", "k"}), std::nullopt);
 }
 
+TEST_F(LiftedProgram, StartsOneDecoderForSeveralKernels) {
+  if (!can_run_unseen_apart()) GTEST_SKIP() << "it needs Linux 5.9";
+  build_host(kLiftable + kAsked);
+  const Path starts = count_starts_of_decoder();
+  EXPECT_EQ(run({"ask", "dead"}).out, "ask works\ndead works\n");
+  EXPECT_EQ(read_file(starts), "\n");
+}
+
 TEST_F(LiftedProgram, IsLiftedOnceForManyRanksAndServesOtherUsersFromThere) {
   build_host(kLiftable);
-  const Path starts = scratch_.path() / "starts";
-  variables_["XDG_DATA_HOME"] = scratch_.make("counting");
-  make_script(scratch_.path() / "counting/cudnn-shim/x/bin/nvdisasm",
-              concat("echo >>'", starts, "'; exec '", decoder_for_tests(), "' \"$@\""));
+  const Path starts = count_starts_of_decoder();
   const Outcome outcome =
       run_program({shimcheck_program(), "run", "--", "sh", "-c",
                    R"(for rank in 1 2 3 4 5 6; do "$0" "" dead & done; wait)", host_},
