@@ -120,12 +120,14 @@ bool try_kernels(const Product& product) {
   if (standing.verdict == kTheirs) return false;
   Stream stream = nullptr;
   check(native::GetStream_v2(product.handle, &stream));
+  const ScratchPool* pool = ScratchPool::of(current_device());
+  if (pool == nullptr || is_capturing(stream)) return false;
   const auto plan = kernels::plan_here({kernels::Pass::kForward,
                                         {1, product.k, 1, 1, product.m},
                                         {product.n, product.k, 1, 1, 1},
-                                        {1, product.n, 1, 1, product.m}});
-  const ScratchPool* pool = plan ? ScratchPool::of(current_device()) : nullptr;
-  if (!plan || pool == nullptr || is_capturing(stream)) return false;
+                                        {1, product.n, 1, 1, product.m}},
+                                       pool->bound());
+  if (!plan) return false;
   // An open contest is held again, ever more rarely.
   if (standing.verdict == kOpen && std::has_single_bit(++standing.calls))
     standing.verdict = hold_contest(product, *plan, *pool, stream);

@@ -121,19 +121,24 @@ struct OwnCode {
   std::uintptr_t start = 0;
   std::uint64_t size = 0;
   std::vector<std::string> offsets{};
+  std::string refusal{};  // why they are not known
 };
 
 OwnCode own_code_of(const Path& path, const link_map& object) {
+  OwnCode own;
   try {
     const ElfFile file(path);
     const Elf64_Shdr* code = file.section(".nv_fatbin");
     if (code == nullptr || !file.is_loaded_as(object)) return {};
-    return {
-        object.l_addr + code->sh_addr, code->sh_size,
-        split(text_for({group_of_file(file), kOwnModules}, {.file = path}, path.filename()), " ")};
+    own = {object.l_addr + code->sh_addr, code->sh_size};
+    own.offsets =
+        split(text_for({group_of_file(file), kOwnModules}, {.file = path}, path.filename()), " ");
+  } catch (const NotLifted& refusal) {
+    own.refusal = refusal.reason;
   } catch (const BadFile&) {
     return {};
   }
+  return own;
 }
 
 }  // namespace
@@ -165,6 +170,7 @@ void require_own(const char* module) {
     known.emplace(key, std::move(made));
   }
   const OwnCode& code = *find();
+  if (!code.refusal.empty()) throw NotLifted(code.refusal);
   const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(module) - code.start;
   if (offset < code.size && std::ranges::count(code.offsets, concat(offset)) == 0)
     throw NotLifted(

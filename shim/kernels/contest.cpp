@@ -18,14 +18,12 @@ constexpr double kToleranceOfRounded = 1e-2;
 // The squares of the differences, and of the reference.
 using Squares = std::array<double, 2>;
 
-Squares compare(void* module, const Contest& contest, void* result, void* reference, void* sums) {
+Squares compare(void* kernel, const Contest& contest, void* result, void* reference, void* sums) {
   constexpr unsigned kBlocks = 1024;
   const Driver& driver = loaded_driver();
   Comparison comparison{result, reference, contest.result_bytes / sizeof(float), sums};
   std::array<void*, 1> arguments = {&comparison};
-  void* kernel = nullptr;
   Squares squares{};
-  check_driver(driver.cuModuleGetFunction(&kernel, module, "compare"));
   check_driver(driver.cuLaunchKernel(kernel, kBlocks, 1, 1, kPlainThreads, 1, 1, 0, contest.stream,
                                      arguments.data(), nullptr));
   check_driver(driver.cuMemcpyDtoHAsync_v2(squares.data(), sums, sizeof(squares), contest.stream));
@@ -36,7 +34,7 @@ Squares compare(void* module, const Contest& contest, void* result, void* refere
 }  // namespace
 
 std::optional<bool> ours_win(const Contest& contest) {
-  void* comparison = module_of({Variant::Kind::kComparison});
+  void* comparison = function_of({Variant::Kind::kComparison}, "compare");
   const size_t room = aligned_size(contest.result_bytes);
   const size_t bytes = 2 * room + sizeof(Squares);
   const ScratchPool::Loan loan(contest.pool, contest.stream, bytes);
@@ -67,7 +65,7 @@ std::optional<bool> ours_win(const Contest& contest) {
 }
 
 std::string question_about(const Plan& plan, const std::string& work) {
-  return concat("own kernels ", fnv_hash(ptx_of(plan.launches.at(1).variant)), " ", work);
+  return concat("own kernels ", fnv_hash(ptx_of({plan.launches.at(1).variant})), " ", work);
 }
 
 }  // namespace cudnn_shim::kernels

@@ -1,6 +1,7 @@
 #include "shim/kernels/kernels.h"
 
-#include "capability/gpu/module_loading.h"
+#include <algorithm>
+
 #include "shim/core/front/host.h"
 #include "shim/gpu/driver.h"
 #include "support/log.h"
@@ -12,7 +13,8 @@ namespace {
 
 // CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES.
 constexpr int kMostSharedMemory = 8;
-constexpr int kFullOptimization = 4;
+// CU_JIT_SPLIT_COMPILE.
+constexpr int kCompilingThreads = 34;
 
 bool is_hopper() {
   return current_capability() == Version{9, 0} &&
@@ -25,6 +27,33 @@ void say_unavailable(const std::string& why) {
                 : settings().fast ? log::Level::kWarn
                                   : log::Level::kInfo,
                 "the shim's own kernels cannot be used: ", why);
+}
+
+// What a network needs on a Hopper.
+std::vector<Variant> usual_variants() {
+  using enum Variant::Kind;
+  return {{kGather, 128, true},
+          {kGather, 128, true, 1, true},
+          {kGather, 64, true},
+          {kFilterGradient, 128, true},
+          {kFilterGradient, 64, true, 3},
+          {kWeights},
+          {kFilterHelpers}};
+}
+
+void* compiled(const std::vector<Variant>& variants) {
+  const PostponedCancellation postponed;
+  const OutsideCapture outside_capture;
+  int option = kCompilingThreads;
+  auto* threads = reinterpret_cast<void*>(variants.size());
+  void* module = nullptr;
+  const int result = loaded_driver().cuModuleLoadDataEx(
+      &module, ptx_of(variants).c_str(), variants.size() > 1 ? 1 : 0, &option, &threads);
+  require(result != driver_result::kOutOfMemory, Fault::kOutOfMemory);
+  if (result == driver_result::kSuccess) return module;
+  say_unavailable(concat("the driver does not compile them (error ", result,
+                         "); check that CUDA_DISABLE_PTX_JIT is not set"));
+  return nullptr;
 }
 
 }  // namespace
@@ -45,11 +74,11 @@ std::optional<Plan> plan_here(const Shape& shape, size_t limit) {
   int multiprocessors = 0;
   check_driver(loaded_driver().cuDeviceGetAttribute(
       &multiprocessors, device_attribute::kMultiprocessors, current_device()));
-  return Plan::of(shape, {is_hopper(), multiprocessors, settings().fast}, limit);
+  return Plan::of(shape, {is_hopper(), multiprocessors}, limit);
 }
 
-void* module_of(const Variant& variant) {
-  static constinit OnceMap<std::pair<uint64_t, Variant>, void*> modules;
+void* function_of(const Variant& variant, const char* kernel) {
+  static constinit OnceMap<std::pair<uint64_t, std::vector<Variant>>, void*> modules;
   int driver = 0;
   loaded_driver().cuDriverGetVersion(&driver);
   // Before that, a module that a reset has destroyed cannot be told from a live one.
@@ -57,28 +86,25 @@ void* module_of(const Variant& variant) {
     say_unavailable("they need a driver for CUDA 12");
     return nullptr;
   }
-  return modules.get({current_context_id(), variant}, [&variant] {
-    const PostponedCancellation postponed;
-    const OutsideCapture outside_capture;
-    void* module = nullptr;
-    const int result =
-        load_ptx(loaded_driver(), &module, ptx_of(variant).c_str(), kFullOptimization);
-    require(result != driver_result::kOutOfMemory, Fault::kOutOfMemory);
-    if (result == driver_result::kSuccess) return module;
-    say_unavailable(concat("the driver does not compile them (error ", result,
-                           "); check that CUDA_DISABLE_PTX_JIT is not set"));
-    return static_cast<void*>(nullptr);
-  });
+  // From CUDA 13 on, a module's kernels compile side by side, so all take little longer than one.
+  std::vector<Variant> variants = usual_variants();
+  if (driver < 13000 || !is_hopper() || std::ranges::count(variants, variant) == 0)
+    variants = {variant};
+  void* module =
+      modules.get({current_context_id(), variants}, [&variants] { return compiled(variants); });
+  void* function = nullptr;
+  if (module != nullptr)
+    check_driver(
+        loaded_driver().cuModuleGetFunction(&function, module, variant.name_of(kernel).c_str()));
+  return function;
 }
 
 std::optional<Kernels> Kernels::of(const Plan& plan) {
   Kernels kernels(plan);
   for (const Launch& launch : plan.launches) {
-    void* module = module_of(launch.variant);
-    require(module != nullptr || !are_forced(), Fault::kNotSupported);
-    if (module == nullptr) return std::nullopt;
-    void*& function = kernels.functions_.emplace_back();
-    check_driver(loaded_driver().cuModuleGetFunction(&function, module, launch.kernel));
+    void* function = kernels.functions_.emplace_back(function_of(launch.variant, launch.kernel));
+    require(function != nullptr || !are_forced(), Fault::kNotSupported);
+    if (function == nullptr) return std::nullopt;
     // Other plans share the function.
     check_driver(loaded_driver().cuFuncSetAttribute(function, kMostSharedMemory,
                                                     most_shared_bytes(launch.variant.is_hopper)));

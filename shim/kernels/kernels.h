@@ -17,7 +17,7 @@ bool are_proven_here();
 std::optional<Plan> plan_here(const Shape& shape, size_t limit = SIZE_MAX);
 
 // Null if it cannot be compiled, which has then been said. Throws Failure.
-void* module_of(const Variant& variant);
+void* function_of(const Variant& variant, const char* kernel);
 
 // A plan's kernels, loaded into the current context. Its members throw Failure.
 class Kernels {

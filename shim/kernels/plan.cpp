@@ -14,6 +14,8 @@ using Kind = Variant::Kind;
 
 constexpr int kMostParts = 16;
 constexpr int kMostSlabs = 4;
+// TensorFlow and MXNet name no limit, but pass over an algorithm that needs a gigabyte or four.
+constexpr int64_t kMostBytesSplitAhead = 512 << 20;
 // A longer sum in float would lose bits.
 constexpr int kMostChunksInSlice = 2048;
 
@@ -48,7 +50,7 @@ std::vector<Variant> variants_for(const Plan& laid) {
       continue;
     }
     variants.push_back({Kind::kGather, width, target.is_hopper});
-    if (target.may_split_ahead && width == 128 && laid.arguments.output.lanes > width)
+    if (width == 128 && laid.arguments.output.lanes > width)
       variants.emplace_back(Variant(variants.back())).is_split_ahead = true;
   }
   return variants;
@@ -121,6 +123,7 @@ bool plan_gather(Plan& plan, const Variant& variant) {
   const int columns = gather.lane_tiles.value * width;
   const int split_slabs =
       variant.is_split_ahead ? gather.tiles / gather.lane_tiles.value * gather.blocks : 0;
+  if (int64_t{gather.slab_bytes} * split_slabs > kMostBytesSplitAhead) return false;
   lay_out(plan,
           {int64_t{sizeof(Lane)} * gather.listed_lanes, int64_t{sizeof(Lane)} * columns,
            int64_t{4} * columns,

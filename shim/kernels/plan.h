@@ -13,8 +13,6 @@ namespace cudnn_shim::kernels {
 struct Target {
   bool is_hopper;
   int multiprocessors;
-  // That takes one more variant, and a workspace as large as the input.
-  bool may_split_ahead = false;
 };
 
 struct Launch {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace cudnn_shim::kernels {
 
@@ -12,6 +13,8 @@ struct Variant {
   int depth() const { return is_hopper ? 64 : 32; }
   // A filter gradient reads these pixels beyond a chunk, for its later taps.
   int halo() const { return taps > 1 ? 8 : 0; }
+  // What one of its kernels is called in a module, which may hold other variants too.
+  std::string name_of(const std::string& kernel) const;
   bool operator==(const Variant&) const = default;
 
   Kind kind;
@@ -27,6 +30,6 @@ struct Variant {
 // The least of all GPUs from 8.0 on is 99 KiB.
 inline int most_shared_bytes(bool is_hopper) { return (is_hopper ? 227 : 99) << 10; }
 
-std::string ptx_of(const Variant& variant);
+std::string ptx_of(const std::vector<Variant>& variants);
 
 }  // namespace cudnn_shim::kernels

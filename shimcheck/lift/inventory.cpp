@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <future>
 
 #include "code/cubin.h"
 #include "code/fat_binary.h"
@@ -167,15 +168,26 @@ std::string list_of_own_modules(const Path& path) {
   const ElfFile file(path);
   if (is_from_nvidia(path, file.linkage().soname)) return {};
   const std::vector<StaticCopy> copies = find_static_copies(file);
+  std::vector<OwnModule> found;
   std::vector<NamedModule> named;
   std::vector<std::uint64_t> offsets;
   for (const Module& module : read_modules(file)) {
-    const std::optional<OwnModule> found =
-        machine_code_in(path, module, {lift::kNewestSource / 10});
-    if (!found) continue;
-    named.push_back({module.images, kernels_in(Cubin(cubin_of_image(found->image())))});
+    std::optional<OwnModule> code = machine_code_in(path, module, {lift::kNewestSource / 10});
+    if (!code) continue;
+    found.push_back(std::move(*code));
+    named.push_back({module.images, {}});
     offsets.push_back(module.offset - file.section(".nv_fatbin")->sh_offset);
   }
+  // A program's start waits for this, and unpacking a framework's modules takes a second.
+  std::atomic<std::size_t> next{0};
+  std::array<std::future<void>, 6> readers;
+  for (std::future<void>& reader : readers) {
+    reader = std::async([&] {
+      for (std::size_t i = 0; (i = next++) < found.size();)
+        named[i].kernels = kernels_in(Cubin(cubin_of_image(found[i].image())));
+    });
+  }
+  for (std::future<void>& reader : readers) reader.get();
   std::string list;
   for (std::size_t i = 0; const bool is_own : which_are_own(named, copies)) {
     if (is_own) list += concat(offsets[i], " ");

@@ -174,12 +174,14 @@ HARD_DATA = {
 
 def hard_layers(alter):
     layers = (64, 1, 1), (256, 1, 2), (1024, 1, 1), (64, 3, 1), (128, 3, 2), (32, 5, 1), (3, 7, 2)
+    layers += (3, 11, 4), (32, 4, 2), (32, 8, 4), (256, 3, 2), (3, 3, 1)
     for channels, window, stride in layers:
         side = 14 if channels > 256 else 28 if channels > 3 else 56
+        pad = (window - stride + 1) // 2
         shapes = (64, channels, side, side), (256, channels, window, window)
         shapes += ((64, 256, side // stride, side // stride),)
         tensors = [alter(i, torch.randn(shape, device="cuda")) for i, shape in enumerate(shapes)]
-        yield tensors, stride, window // 2
+        yield tensors, stride, pad
 
 
 torch.manual_seed(0)

@@ -61,6 +61,22 @@ auto as_asked(const Contestant& library, size_t limit) {
   };
 }
 
+// The first by the heuristic that keeps FP32's accuracy.
+auto ranked_first_and_accurate(const Contestant& port, const Floats& workspace) {
+  return [&](const LayerData& data, Direction direction) {
+    const Layer layer(port, data.shape);
+    Outcome outcome;
+    for (const AlgoPerf& result : layer.rank(direction)) {
+      if (!succeeded(result)) continue;
+      outcome = outcome_of(data, direction, [&] {
+        layer.run(direction, result.algo, data.operands(direction, workspace));
+      });
+      if (outcome.error <= kFloatError) break;
+    }
+    return outcome;
+  };
+}
+
 auto with_factors(const Contestant& library) {
   return [&library](const LayerData& data, Direction direction) {
     const float alpha = 0.5;
@@ -206,11 +222,13 @@ Bars measure_ten_layers(Contestants& contestants, Report& report) {
        {"Shim, no own kernels", as_asked(contestants.shim("kernels = 'off'"), kAnyWorkspace)},
        {"Shim", as_asked(contestants.shim(), kAnyWorkspace)},
        {"Shim, FAST", as_asked(fast, kAnyWorkspace)},
-       {"Direct port, factors", with_factors(port), 6, kRoundedError},
-       {"Shim, factors", with_factors(contestants.shim()), 6},
-       {"Direct port, 8 MiB", as_asked(port, kCaffeWorkspace), 8, kRoundedError},
-       {"Shim, 8 MiB", as_asked(contestants.shim(), kCaffeWorkspace), 8},
-       {"Shim, FAST, 8 MiB", as_asked(fast, kCaffeWorkspace), 8},
+       {"Direct port, accurate", ranked_first_and_accurate(port, workspace), 6},
+       {"Shim, accurate", as_asked(contestants.shim(), kAnyWorkspace), 6},
+       {"Direct port, factors", with_factors(port), 8, kRoundedError},
+       {"Shim, factors", with_factors(contestants.shim()), 8},
+       {"Direct port, 8 MiB", as_asked(port, kCaffeWorkspace), 10, kRoundedError},
+       {"Shim, 8 MiB", as_asked(contestants.shim(), kCaffeWorkspace), 10},
+       {"Shim, FAST, 8 MiB", as_asked(fast, kCaffeWorkspace), 10},
        {"Shim, tf32", as_asked(contestants.shim("math = 'tf32'"), kAnyWorkspace), 0, kRoundedError},
        {"Shim, FAST, tf32", as_asked(contestants.shim("fast = 1\nmath = 'tf32'"), kAnyWorkspace), 0,
         kRoundedError}},

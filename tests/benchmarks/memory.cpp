@@ -56,9 +56,14 @@ double gpu_milliseconds(const std::function<void()>& work) {
     return double{total} / runs;
   };
   work();
-  constexpr double kRoundMilliseconds = 10;
-  const int runs = static_cast<int>(std::clamp(kRoundMilliseconds / time(1), 4.0, 100.0));
-  return std::min({time(runs), time(runs), time(runs)});
+  // Short work waits for the host, whose speed varies, so it gets more rounds.
+  constexpr double kMilliseconds = 30;
+  const double once = time(1);
+  const int runs = static_cast<int>(std::clamp(kMilliseconds / 3 / once, 4.0, 20.0));
+  double least = HUGE_VAL;
+  for (int round = 0; round < std::clamp(kMilliseconds / runs / once, 3.0, 30.0); ++round)
+    least = std::min(least, time(runs));
+  return least;
 }
 
 Floats::Floats(size_t count, unsigned seed, float scale)

@@ -151,7 +151,7 @@ void for_range(const Int& first, const Int& end, const Int& step,
                const std::function<void(const Int&)>& body);
 
 struct Kernel {
-  std::string_view name;
+  std::string name;
   int threads;
   int blocks_on_multiprocessor;
   // It has one parameter of this size, which is called `arguments`.

@@ -1,6 +1,9 @@
 #include "shim/kernels/variant.h"
 
+#include <algorithm>
+
 #include "shim/kernels/code/kernels.h"
+#include "support/text.h"
 
 namespace cudnn_shim::kernels {
 namespace ptx {
@@ -29,34 +32,44 @@ void write_comparison() {
             {at(word(offsetof(Comparison, squares)), 8 * i), warp_sum(sums[i])});
 }
 
+std::vector<Kernel> kernels_of(const Variant& variant) {
+  constexpr std::size_t kBytes = sizeof(Arguments);
+  switch (variant.kind) {
+    case Variant::Kind::kWeights:
+      return {{"split", kWeightThreads, 2, kBytes, write_weight_splitting}};
+    case Variant::Kind::kGather: {
+      const Kernel product{"product", kProductThreads, 1, kBytes, [&] { write_gather(variant); }};
+      if (!variant.is_split_ahead) return {product};
+      return {{"split", kMostSlabRows, 2, kBytes, [&] { write_slab_splitting(variant); }}, product};
+    }
+    case Variant::Kind::kFilterHelpers:
+      return {{"survey", kPlainThreads, 3, kBytes, write_survey},
+              {"finish", kPlainThreads, 4, kBytes, write_filter_finish}};
+    case Variant::Kind::kFilterGradient:
+      return {{"product", kProductThreads, 1, kBytes, [&] { write_filter_gradient(variant); }}};
+    case Variant::Kind::kComparison:
+      return {{"compare", kPlainThreads, 1, sizeof(Comparison), write_comparison}};
+  }
+  return {};
+}
+
 }  // namespace
 }  // namespace ptx
 
-std::string ptx_of(const Variant& variant) {
-  constexpr std::size_t kBytes = sizeof(Arguments);
+std::string Variant::name_of(const std::string& kernel) const {
+  constexpr const char* kKinds[] = {"weights", "gather", "helpers", "filter", "comparison"};
+  return concat(kernel, "_", kKinds[static_cast<int>(kind)], "_", width, "_", taps,
+                is_split_ahead ? "_ahead" : "");
+}
+
+std::string ptx_of(const std::vector<Variant>& variants) {
   std::vector<ptx::Kernel> kernels;
-  switch (variant.kind) {
-    case Variant::Kind::kWeights:
-      kernels = {{"split", kWeightThreads, 2, kBytes, ptx::write_weight_splitting}};
-      break;
-    case Variant::Kind::kGather:
-      kernels = {{"product", kProductThreads, 1, kBytes, [&] { ptx::write_gather(variant); }}};
-      if (variant.is_split_ahead)
-        kernels.push_back(
-            {"split", kMostSlabRows, 2, kBytes, [&] { ptx::write_slab_splitting(variant); }});
-      break;
-    case Variant::Kind::kFilterHelpers:
-      kernels = {{"survey", kPlainThreads, 3, kBytes, ptx::write_survey},
-                 {"finish", kPlainThreads, 4, kBytes, ptx::write_filter_finish}};
-      break;
-    case Variant::Kind::kFilterGradient:
-      kernels = {
-          {"product", kProductThreads, 1, kBytes, [&] { ptx::write_filter_gradient(variant); }}};
-      break;
-    case Variant::Kind::kComparison:
-      kernels = {{"compare", kPlainThreads, 1, sizeof(Comparison), ptx::write_comparison}};
+  for (const Variant& variant : variants) {
+    for (const ptx::Kernel& kernel : ptx::kernels_of(variant))
+      kernels.emplace_back(kernel).name = variant.name_of(kernel.name);
   }
-  return ptx::module_of(variant.is_hopper ? "sm_90a" : "sm_80", kernels);
+  const bool is_hopper = std::ranges::any_of(variants, &Variant::is_hopper);
+  return ptx::module_of(is_hopper ? "sm_90a" : "sm_80", kernels);
 }
 
 }  // namespace cudnn_shim::kernels

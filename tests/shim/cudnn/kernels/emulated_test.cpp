@@ -92,8 +92,8 @@ class Case {
           {views[0], views[1], views[2], 1, beta}, round, reinterpret_cast<void*>(workspace));
       std::memset(memory.find(workspace, plan.cleared_bytes), 0, plan.cleared_bytes);
       for (const kernels::Launch& launch : plan.launches) {
-        emulator::Module(ptx_of(launch.variant), memory)
-            .run({.kernel = launch.kernel,
+        emulator::Module(kernels::ptx_of({launch.variant}), memory)
+            .run({.kernel = launch.variant.name_of(launch.kernel),
                   .blocks = static_cast<unsigned>(launch.blocks),
                   .threads = static_cast<unsigned>(launch.threads),
                   .dynamic_shared_bytes = static_cast<unsigned>(launch.shared_bytes),
@@ -174,7 +174,7 @@ TEST(EmulatedGather, IsRightWithItsInputSplitAhead) {
     Shape shape{.pass = pass, .x = {1, 72, 1, 1, 131}, .w = {72, 0, 1, 1, 1}, .y = {}};
     (pass == Pass::kData ? shape.x[1] : shape.w[0]) = 130;
     shape = completed(shape);
-    const std::vector<Plan> plans = Plan::all_for(shape, {true, 1, true}, SIZE_MAX);
+    const std::vector<Plan> plans = Plan::all_for(shape, {true, 1}, SIZE_MAX);
     const auto ahead = std::ranges::find(
         plans, true, [](const Plan& plan) { return plan.launches.back().variant.is_split_ahead; });
     ASSERT_NE(ahead, plans.end());

@@ -97,6 +97,15 @@ TEST(OwnAlgorithm, HasANumberThatWorksWhereverTheProgramTakesIt) {
   });
 }
 
+TEST(OwnAlgorithm, HasItsUsualKernelsCompiledTogetherOnlyByADriverThatUsesThreads) {
+  for (const auto& [driver, loads] : {std::pair("12080", 2U), {"13000", 1U}}) {
+    on_hopper({{"FAKE_CUDA_VERSION", driver}}, [expected = loads] {
+      EXPECT_EQ(LargeLayer().choice(kAmple), kOurs);
+      EXPECT_EQ(occurrences(cudart::told_by_fake("fake_cuda_take_events"), "load "), expected);
+    });
+  }
+}
+
 TEST(OwnAlgorithm, TakesANumberThatAnOldHeaderHas) {
   on_hopper({}, [] { EXPECT_EQ(LargeLayer(512, 4).choice(kAmple), data_algo::kFft); });
 }
@@ -119,10 +128,12 @@ TEST(OwnAlgorithm, LeavesStridedLayersToTheBackendWhereItIsMoreAccurate) {
   on_hopper({}, [] {
     LargeLayer layer;
     Host& host = layer.host;
-    for (const auto& [window, channels, expected] : {std::array{1, 1024, 1}, {3, 1024, kOurs}, {3, 3, 1}, {3, 16, kOurs}}) {
+    for (const auto& [window, channels, expected] :
+         {std::array{1, 1024, 1}, {3, 1024, kOurs}, {3, 3, 1}, {3, 16, kOurs}}) {
       ConvolutionAlgo algo = -1;
       EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(
-          host.handle, host.filter({2048, channels, window, window}), host.describe({64, 2048, 28, 28}),
+          host.handle, host.filter({2048, channels, window, window}),
+          host.describe({64, 2048, 28, 28}),
           host.convolution({{window / 2, window / 2}, {2, 2}, {1, 1}}),
           host.describe({64, channels, 56, 56}), Preference::kWorkspaceLimit, kAmple, &algo));
       EXPECT_EQ(algo, expected) << channels;

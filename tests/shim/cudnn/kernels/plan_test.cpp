@@ -31,7 +31,7 @@ TEST(KernelPlans, StayWithinWhatEveryGpuOffers) {
     const bool is_hopper = i % 2 == 0;
     const auto plan = Plan::of(layer(static_cast<Pass>(i % 3), up_to(64), up_to(600), up_to(200),
                                      up_to(600), up_to(7), up_to(3)),
-                               {is_hopper, up_to(132), i % 4 == 0});
+                               {is_hopper, up_to(132)});
     ASSERT_TRUE(plan) << i;
     for (const kernels::Launch& launch : plan.value_or(Plan()).launches) {
       EXPECT_GT(launch.blocks, 0);
@@ -77,14 +77,12 @@ TEST_P(KernelCode, AssemblesWithoutAWord) {
   if (is_hopper)
     variants.insert(variants.end(),
                     {{kGather, 128, true, 1, true}, {kFilterGradient, 64, true, 3}});
-  for (const kernels::Variant& variant : variants) {
-    write_file(scratch.path() / "code.ptx", kernels::ptx_of(variant));
-    const Outcome outcome =
-        run_program({build_folder() / "real-cudnn/assembler/nvidia/cuda_nvcc/bin/ptxas", "-arch",
-                     GetParam(), "-o", scratch.path() / "code.cubin", scratch.path() / "code.ptx"});
-    EXPECT_EQ(outcome.status, 0);
-    EXPECT_EQ(outcome.out + outcome.err, "");
-  }
+  write_file(scratch.path() / "code.ptx", kernels::ptx_of(variants));
+  const Outcome outcome =
+      run_program({build_folder() / "real-cudnn/assembler/nvidia/cuda_nvcc/bin/ptxas", "-arch",
+                   GetParam(), "-o", scratch.path() / "code.cubin", scratch.path() / "code.ptx"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.out + outcome.err, "");
 }
 
 }  // namespace
