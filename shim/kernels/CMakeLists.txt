@@ -1,5 +1,6 @@
 # What needs no GPU, and can be tested without one.
-add_library(kernel_plans STATIC estimate.cpp layout.cpp plan.cpp code/filter_gradient.cpp
+add_library(kernel_plans STATIC estimate.cpp layout.cpp plan.cpp code/bands.cpp
+  code/filter_finish.cpp code/filter_gradient.cpp
   code/gather.cpp code/gather_results.cpp code/grid.cpp code/plain_sums.cpp code/ptx.cpp
   code/splitting.cpp code/survey.cpp code/tensor_cores.cpp code/variant.cpp code/weights.cpp)
 target_link_libraries(kernel_plans PUBLIC support)

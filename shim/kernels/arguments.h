@@ -22,6 +22,8 @@ inline constexpr int kMostSlabRows = 2 * kTileRows;
 inline constexpr int kProductThreads = 512;
 // The filter gradient sums this many pixels in one step.
 inline constexpr int kChunk = 64;
+inline constexpr int kBandLanes = kTeamRows;
+inline constexpr int kBandBytes = 4 * kBandLanes * kChunk;
 inline constexpr int kPlainThreads = 256;
 inline constexpr int kWeightThreads = 512;
 inline constexpr int kLanesOfWeightBlock = 4;
@@ -131,7 +133,9 @@ struct FilterGradient {
   int chunks_in_slice;
   int slices;
   int stages;
-  float* sums;  // [slice][output lane][tap][input lane]
+  Divisor bands;      // of a chunk, on both sides
+  char* split_bands;  // [chunk][band], if they are split ahead
+  float* sums;        // [slice][output lane][tap][input lane]
 };
 
 // Of the kernel that compares two results.

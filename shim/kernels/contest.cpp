@@ -65,7 +65,7 @@ std::optional<bool> ours_win(const Contest& contest) {
 }
 
 std::string question_about(const Plan& plan, const std::string& work) {
-  return concat("own kernels ", fnv_hash(ptx_of({plan.launches.at(1).variant})), " ", work);
+  return concat("own kernels ", fnv_hash(ptx_of({plan.variant})), " ", work);
 }
 
 }  // namespace cudnn_shim::kernels

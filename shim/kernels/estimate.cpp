@@ -1,4 +1,4 @@
-// The numbers are cycles, fitted to the times of 462 plans on an H200. Most estimates are
+// The numbers are cycles, fitted to the times of some 700 plans on an H200. Most estimates are
 // within a tenth of those times.
 #include "shim/kernels/estimate.h"
 
@@ -42,16 +42,23 @@ double microseconds_of_gather(const Arguments& arguments, const Variant& variant
              kCyclesInMicrosecond;
 }
 
-double microseconds_of_filter_gradient(const Arguments& arguments, int width,
+double microseconds_of_filter_gradient(const Arguments& arguments, const Variant& variant,
                                        const Target& target) {
   const FilterGradient& filter = arguments.filter;
   const Side& input = arguments.input;
   const Side& output = arguments.output;
+  const int width = variant.width;
   const int rows = std::min(input.lanes, kTileRows);
-  const double chunk =
-      side_by_side(2090 + (rows + std::min(output.lanes, width)) *
-                              (has_gaps(input) || has_gaps(output) ? 8.3 : 6),
-                   arguments.taps.value * 18.2 * width * (rows > kTeamRows ? 1 : 0.5));
+  const bool is_strided = has_gaps(input) || has_gaps(output);
+  const double products = 1.0 * arguments.taps.value * width;
+  double splitting = 0;
+  double chunk =
+      side_by_side(2090 + (rows + std::min(output.lanes, width)) * (is_strided ? 8.3 : 6),
+                   products * (rows > kTeamRows ? 17 : 8.5));
+  if (variant.is_split_ahead) {
+    splitting = 8 + 1.0 * filter.chunks * filter.bands.value / (is_strided ? 130 : 150);
+    chunk = products * 13.6;
+  }
   const int waves =
       divide_up(std::int64_t{filter.row_tiles.value} * filter.column_tiles.value * filter.slices,
                 target.multiprocessors);
@@ -59,7 +66,7 @@ double microseconds_of_filter_gradient(const Arguments& arguments, int width,
   double surveyed = 0;
   for (const Side* side : {&input, &output})
     surveyed += 1.0 * side->survey_pixels * side->channels.value;
-  return 6 + waves * (filter.chunks_in_slice * chunk + 15000) / kCyclesInMicrosecond +
+  return 6 + splitting + waves * (filter.chunks_in_slice * chunk + 15000) / kCyclesInMicrosecond +
          sums / 2.4e5 + surveyed / 7.8e5;
 }
 

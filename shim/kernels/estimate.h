@@ -7,6 +7,7 @@ namespace cudnn_shim::kernels {
 
 double microseconds_of_gather(const Arguments& arguments, const Variant& variant,
                               const Target& target);
-double microseconds_of_filter_gradient(const Arguments& arguments, int width, const Target& target);
+double microseconds_of_filter_gradient(const Arguments& arguments, const Variant& variant,
+                                       const Target& target);
 
 }  // namespace cudnn_shim::kernels

@@ -38,6 +38,9 @@ std::vector<Variant> usual_variants() {
           {kFilterGradient, 128, true},
           {kFilterGradient, 64, true, 3},
           {kWeights},
+          {kFilterGradient, 128, true, 1, true},
+          {kFilterGradient, 64, true, 3, true},
+          {kBands},
           {kFilterHelpers}};
 }
 

@@ -15,7 +15,8 @@ using Kind = Variant::Kind;
 constexpr int kMostParts = 16;
 constexpr int kMostSlabs = 4;
 // TensorFlow and MXNet name no limit, but pass over an algorithm that needs a gigabyte or four.
-constexpr int64_t kMostBytesSplitAhead = 512 << 20;
+constexpr int64_t kMostBytesSplitAhead = 768 << 20;
+constexpr int kMostOverlapOfChunks = 8;
 // A longer sum in float would lose bits.
 constexpr int kMostChunksInSlice = 2048;
 
@@ -42,16 +43,17 @@ std::vector<int> widths_for(const Plan& laid) {
 
 std::vector<Variant> variants_for(const Plan& laid) {
   const Target& target = laid.target;
+  const bool is_filter = laid.shape.pass == Pass::kFilter;
   std::vector<Variant> variants;
   for (const int width : widths_for(laid)) {
-    if (laid.shape.pass == Pass::kFilter) {
-      variants.push_back(
-          {Kind::kFilterGradient, width, target.is_hopper, laid.arguments.taps.value});
-      continue;
-    }
-    variants.push_back({Kind::kGather, width, target.is_hopper});
-    if (width == 128 && laid.arguments.output.lanes > width)
-      variants.emplace_back(Variant(variants.back())).is_split_ahead = true;
+    Variant variant{is_filter ? Kind::kFilterGradient : Kind::kGather, width, target.is_hopper,
+                    is_filter ? laid.arguments.taps.value : 1};
+    variants.push_back(variant);
+    // That gains only where many of the widest tiles read the same values.
+    variant.is_split_ahead = true;
+    if (target.is_hopper && width == (variant.taps > 1 ? 64 : 128) &&
+        laid.arguments.output.lanes > width)
+      variants.push_back(variant);
   }
   return variants;
 }
@@ -154,14 +156,14 @@ int plan_survey(Side& side, int images, int most_blocks) {
 }
 
 // More slices fill the GPU more evenly, but each has to be written and read again.
-void choose_slices(Arguments& arguments, int width, const Target& target, int most) {
+void choose_slices(Arguments& arguments, const Variant& variant, const Target& target, int most) {
   FilterGradient& filter = arguments.filter;
   const int tiles = filter.row_tiles.value * filter.column_tiles.value;
   const int least = divide_up(filter.chunks, kMostChunksInSlice);
   const auto time_with = [&](int count) {
     filter.chunks_in_slice = divide_up(filter.chunks, count);
     filter.slices = divide_up(filter.chunks, filter.chunks_in_slice);
-    return microseconds_of_filter_gradient(arguments, width, target);
+    return microseconds_of_filter_gradient(arguments, variant, target);
   };
   std::pair best(time_with(least), least);
   for (int waves = 1; waves <= 16; ++waves) {
@@ -170,6 +172,9 @@ void choose_slices(Arguments& arguments, int width, const Target& target, int mo
   }
   time_with(best.second);
 }
+
+// Each lane has an entry and a factor.
+int bytes_of_list(int lanes) { return kBarrierBytes + lanes * int{sizeof(Lane) + 4}; }
 
 bool plan_filter_gradient(Plan& plan, const Variant& variant, std::size_t limit) {
   const int width = variant.width;
@@ -183,7 +188,7 @@ bool plan_filter_gradient(Plan& plan, const Variant& variant, std::size_t limit)
 
   // Three totals of a wider tile would not fit into the registers.
   if (variant.taps > 1 && (variant.taps != 3 || width > 64 || !target.is_hopper ||
-                           longest_shift(arguments) > variant.halo()))
+                           longest_shift(arguments) > kMostOverlapOfChunks))
     return false;
   filter.chunk_step = kChunk - longest_shift(arguments);
   filter.chunks = divide_up(arguments.grid.pixels, filter.chunk_step);
@@ -191,14 +196,19 @@ bool plan_filter_gradient(Plan& plan, const Variant& variant, std::size_t limit)
   const int surveys[] = {round_up(int64_t{sizeof(Survey)} * arguments.input.channels.value, 256),
                          round_up(int64_t{sizeof(Survey)} * arguments.output.channels.value, 256)};
   plan.cleared_bytes = surveys[0] + surveys[1];
-  const int64_t room = static_cast<int64_t>(std::min<size_t>(limit, INT32_MAX)) / 256 * 256;
-  choose_slices(arguments, width, target,
+  filter.bands = divisor((filter.row_tiles.value * kTileRows + filter.column_tiles.value * width) /
+                         kBandLanes);
+  const int64_t split_bytes =
+      variant.is_split_ahead ? int64_t{kBandBytes} * filter.bands.value * filter.chunks : 0;
+  if (split_bytes > kMostBytesSplitAhead) return false;
+  const int64_t room =
+      static_cast<int64_t>(std::min<size_t>(limit, INT32_MAX)) / 256 * 256 - split_bytes;
+  choose_slices(arguments, variant, target,
                 static_cast<int>((room - surveys[0] - surveys[1]) / 4 / results));
-  lay_out(plan, {surveys[0], surveys[1], int64_t{4} * filter.slices * results});
+  lay_out(plan, {surveys[0], surveys[1], int64_t{4} * filter.slices * results, split_bytes});
 
-  const int tables =
-      kBarrierBytes + (kTileRows + round_up(width, kTeamRows)) * int{sizeof(Lane) + 4};
-  const int stage_bytes = 4 * ((kChunk + variant.halo()) * kTileRows + kChunk * width);
+  const int tables = bytes_of_list(kTileRows + round_up(width, kBandLanes));
+  const int stage_bytes = 4 * kChunk * (kTileRows + width);
   filter.stages = std::min((roomy_shared_bytes(variant) - tables) / stage_bytes, 4);
   const int most_blocks = 6 * target.multiprocessors;
   plan.launches = {
@@ -209,7 +219,14 @@ bool plan_filter_gradient(Plan& plan, const Variant& variant, std::size_t limit)
       {variant, "product", filter.row_tiles.value * filter.column_tiles.value * filter.slices,
        kProductThreads, tables + filter.stages * stage_bytes},
       {{Kind::kFilterHelpers}, "finish", divide_up(results, kPlainThreads)}};
-  plan.microseconds = plan.rounds() * microseconds_of_filter_gradient(arguments, width, target);
+  if (variant.is_split_ahead)
+    plan.launches.insert(plan.launches.begin() + 1,
+                         {{Kind::kBands},
+                          "split",
+                          divide_up(filter.chunks, kPlainThreads / kChunk) * filter.bands.value,
+                          kPlainThreads,
+                          bytes_of_list(kBandLanes)});
+  plan.microseconds = plan.rounds() * microseconds_of_filter_gradient(arguments, variant, target);
   return true;
 }
 
@@ -291,6 +308,7 @@ std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, std::s
     for (const Plan& laid : layouts_of({shape, target, parts}, *round)) {
       for (const Variant& variant : variants_for(laid)) {
         Plan plan = laid;
+        plan.variant = variant;
         if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, variant, limit)
                                           : plan_gather(plan, variant)))
           continue;
@@ -341,6 +359,7 @@ Arguments Plan::arguments_for(const Data& data, int round, void* workspace) cons
     point(bound.input.surveys, 0);
     point(bound.output.surveys, 1);
     point(bound.filter.sums, 2);
+    point(bound.filter.split_bands, 3);
   } else {
     point(bound.input.table, 0);
     point(bound.output.table, 1);

@@ -40,6 +40,7 @@ struct Plan {
   Target target;
   int parts = 1;
   bool is_swapped = false;  // the filter gradient's input is y
+  Variant variant{};        // of its product
   Arguments arguments{};
   std::vector<Launch> launches{};
   std::size_t workspace_bytes = 0;

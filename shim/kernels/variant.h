@@ -7,12 +7,10 @@
 namespace cudnn_shim::kernels {
 
 struct Variant {
-  enum class Kind { kWeights, kGather, kFilterHelpers, kFilterGradient, kComparison };
+  enum class Kind { kWeights, kGather, kFilterHelpers, kFilterGradient, kBands, kComparison };
 
   // The most lanes of a block, which the smaller shared memory of other GPUs bounds.
   int depth() const { return is_hopper ? 64 : 32; }
-  // A filter gradient reads these pixels beyond a chunk, for its later taps.
-  int halo() const { return taps > 1 ? 8 : 0; }
   // What one of its kernels is called in a module, which may hold other variants too.
   std::string name_of(const std::string& kernel) const;
   bool operator==(const Variant&) const = default;
@@ -23,7 +21,7 @@ struct Variant {
   bool is_hopper = false;
   // So many neighbouring taps of a filter gradient share what is read.
   int taps = 1;
-  // A gather copies slabs that another kernel has made, instead of making each for every tile.
+  // A product copies what another kernel has split, instead of splitting it again for each tile.
   bool is_split_ahead = false;
 };
 

@@ -148,7 +148,8 @@ INSTANTIATE_TEST_SUITE_P(With, FetchTogether, testing::Values("Locks", "NoLocks"
                          [](const auto& disk) { return std::string(disk.param); });
 
 TEST_P(FetchTogether, TasksWaitForOneDownloadAndAllSucceed) {
-  variables_["PIP_THEN"] = "until [ $(grep -l Waiting task* | wc -l) = 5 ]; do sleep 0.02; done";
+  // The task that downloads may itself have waited, for one that then withdrew.
+  variables_["PIP_THEN"] = "until [ $(grep -l Waiting task* | wc -l) -ge 5 ]; do sleep 0.02; done";
   const Outcome outcome = run_shell(
       "for n in 1 2 3 4 5 6; do (fetch; echo status $?) >task$n 2>&1 & done; wait; cat task*");
   EXPECT_EQ(occurrences(outcome.out, "status 0"), 6U) << outcome.out;

@@ -68,6 +68,12 @@ Long float_at(const Long& data, const Int& offset) {
   return advanced(data, offset, argument(kArguments.float_bytes));
 }
 
+Long sum_at(const Int& slice, const Int& index) {
+  const Int results =
+      argument(kInput.lanes) * argument(kArguments.taps.value) * argument(kOutput.lanes);
+  return advanced(float_at(argument(kArguments.filter.sums), index), slice * 4, results);
+}
+
 Place pixel_at(const Side& side, const Int& index) {
   const Grid& grid = kArguments.grid;
   const auto [line, column] = divide(index, grid.pitches[2]);

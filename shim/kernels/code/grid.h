@@ -32,6 +32,9 @@ inline Long survey_at(const Side& side, const Int& channel) {
   return advanced(argument(side.surveys), channel, int{sizeof(Survey)});
 }
 
+// Among a filter gradient's sums of slices.
+Long sum_at(const Int& slice, const Int& index);
+
 // A pixel's offset and a lane's add up to an element's. The element exists if the pixel has all
 // the bits that the lane needs.
 struct Place {

@@ -13,6 +13,7 @@ void write_gather(const Variant& variant);
 
 // The filter gradient, in this order.
 void write_survey();
+void write_band_splitting();  // if that is done ahead
 void write_filter_gradient(const Variant& variant);
 void write_filter_finish();
 

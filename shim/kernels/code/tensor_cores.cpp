@@ -219,10 +219,10 @@ void Ring::arrive(int barrier) const {
   emit_if(is_leader(), "mbarrier.arrive.shared.b64", {{"_"}, at(barriers(), barrier)});
 }
 
-void Ring::publish_copy(const Long& from) const {
+void Ring::publish_copy(const Long& from, int first_row, const Int& rows) const {
   const Value full = at(barriers());
-  const Int bytes = stage_rows_ * kGroupBytes;
-  const Int to = stage() * kGroupBytes;
+  const Int bytes = rows * kGroupBytes;
+  const Int to = (stage() + first_row) * kGroupBytes;
   if (is_hopper_) {
     when(is_leader(), [&] {
       emit("mbarrier.arrive.expect_tx.shared.b64", {{"_"}, full, bytes});

@@ -41,7 +41,8 @@ class Ring {
   void publish() const { arrive(0); }
   void release() const { arrive(8); }
   // For the one warp that fills the ring from global memory.
-  void publish_copy(const Long& from) const;
+  void publish_copy(const Long& from) const { publish_copy(from, 0, stage_rows_); }
+  void publish_copy(const Long& from, int first_row, const Int& rows) const;
   static int arrivals_of_copy(const Variant& variant) { return variant.is_hopper ? 1 : 32; }
   void advance() const;
 

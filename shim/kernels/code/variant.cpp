@@ -47,6 +47,7 @@ std::vector<Kernel> kernels_of(const Variant& variant) {
               {"finish", kPlainThreads, 4, kBytes, write_filter_finish}};
     case Variant::Kind::kFilterGradient:
       return {{"product", kProductThreads, 1, kBytes, [&] { write_filter_gradient(variant); }}};
+    case Variant::Kind::kBands: return {{"split", kPlainThreads, 2, kBytes, write_band_splitting}};
     case Variant::Kind::kComparison:
       return {{"compare", kPlainThreads, 1, sizeof(Comparison), write_comparison}};
   }
@@ -57,7 +58,8 @@ std::vector<Kernel> kernels_of(const Variant& variant) {
 }  // namespace ptx
 
 std::string Variant::name_of(const std::string& kernel) const {
-  constexpr const char* kKinds[] = {"weights", "gather", "helpers", "filter", "comparison"};
+  constexpr const char* kKinds[] = {"weights", "gather", "helpers",
+                                    "filter",  "bands",  "comparison"};
   return concat(kernel, "_", kKinds[static_cast<int>(kind)], "_", width, "_", taps,
                 is_split_ahead ? "_ahead" : "");
 }

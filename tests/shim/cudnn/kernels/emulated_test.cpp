@@ -169,17 +169,17 @@ TEST_P(EmulatedKernels, AreRightInEveryPlanOfALayer) {
   for (const Case layer(shape, false); const Plan& plan : plans) layer.expect_right(plan, 0);
 }
 
-TEST(EmulatedGather, IsRightWithItsInputSplitAhead) {
-  for (const Pass pass : {Pass::kForward, Pass::kData}) {
-    Shape shape{.pass = pass, .x = {1, 72, 1, 1, 131}, .w = {72, 0, 1, 1, 1}, .y = {}};
-    (pass == Pass::kData ? shape.x[1] : shape.w[0]) = 130;
-    shape = completed(shape);
-    const std::vector<Plan> plans = Plan::all_for(shape, {true, 1}, SIZE_MAX);
-    const auto ahead = std::ranges::find(
-        plans, true, [](const Plan& plan) { return plan.launches.back().variant.is_split_ahead; });
-    ASSERT_NE(ahead, plans.end());
-    Case(shape, false).expect_right(*ahead, 0);
-  }
+TEST_P(EmulatedKernels, AreRightWithTheirValuesSplitAhead) {
+  const bool is_filter = GetParam() == Pass::kFilter;
+  Shape shape{.pass = GetParam(), .x = {1, 72, 1, 1, 131}, .w = {72, 0, 1, 1, 1}, .y = {}};
+  (GetParam() == Pass::kData ? shape.x[1] : shape.w[0]) = 130;
+  if (is_filter)
+    shape = {.pass = GetParam(), .x = {1, 8, 1, 1, 70}, .w = {130, 0, 1, 1, 3}, .y = {}};
+  shape = completed(shape);
+  std::vector<Plan> plans = Plan::all_for(shape, {true, 1}, SIZE_MAX);
+  std::erase_if(plans, [](const Plan& plan) { return !plan.variant.is_split_ahead; });
+  EXPECT_EQ(plans.size(), is_filter ? 2 : 1);
+  for (const Case layer(shape, false); const Plan& plan : plans) layer.expect_right(plan, 0);
 }
 
 // The large value meets only zeros, so the small ones beside it are all that counts.

@@ -72,11 +72,12 @@ TEST_P(KernelCode, AssemblesWithoutAWord) {
   const bool is_hopper = GetParam() == std::string("sm_90a");
   const ScratchFolder scratch;
   std::vector<kernels::Variant> variants;
-  for (const auto kind : {kWeights, kGather, kFilterHelpers, kFilterGradient, kComparison})
+  for (const auto kind : {kWeights, kGather, kFilterHelpers, kFilterGradient, kBands, kComparison})
     variants.push_back({kind, is_hopper ? 128 : 64, is_hopper});
   if (is_hopper)
-    variants.insert(variants.end(),
-                    {{kGather, 128, true, 1, true}, {kFilterGradient, 64, true, 3}});
+    variants.insert(variants.end(), {{kGather, 128, true, 1, true},
+                                     {kFilterGradient, 64, true, 3},
+                                     {kFilterGradient, 64, true, 3, true}});
   write_file(scratch.path() / "code.ptx", kernels::ptx_of(variants));
   const Outcome outcome =
       run_program({build_folder() / "real-cudnn/assembler/nvidia/cuda_nvcc/bin/ptxas", "-arch",
