@@ -126,7 +126,7 @@ bool try_kernels(const Product& product) {
                                         {1, product.k, 1, 1, product.m},
                                         {product.n, product.k, 1, 1, 1},
                                         {1, product.n, 1, 1, product.m}},
-                                       pool->bound());
+                                       {pool->bound()});
   if (!plan) return false;
   // An open contest is held again, ever more rarely.
   if (standing.verdict == kOpen && std::has_single_bit(++standing.calls))

@@ -71,13 +71,13 @@ bool are_proven_here() {
   return std::ranges::count(split(name.data(), " -"), "H20") == 0;
 }
 
-std::optional<Plan> plan_here(const Shape& shape, size_t limit) {
+std::optional<Plan> plan_here(const Shape& shape, const Room& room) {
   if (settings().kernels == KernelSetting::kOff || current_capability().major < 8)
     return std::nullopt;
   int multiprocessors = 0;
   check_driver(loaded_driver().cuDeviceGetAttribute(
       &multiprocessors, device_attribute::kMultiprocessors, current_device()));
-  return Plan::of(shape, {is_hopper(), multiprocessors}, limit);
+  return Plan::of(shape, {is_hopper(), multiprocessors}, room);
 }
 
 void* function_of(const Variant& variant, const char* kernel) {

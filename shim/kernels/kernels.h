@@ -13,8 +13,8 @@ bool are_forced();
 // Whether the current GPU is of the kind on which their speed and accuracy were measured.
 bool are_proven_here();
 
-// Nothing if the shape, the limit of workspace, the current GPU or the settings rule them out.
-std::optional<Plan> plan_here(const Shape& shape, size_t limit = SIZE_MAX);
+// Nothing if the shape, the room, the current GPU or the settings rule them out.
+std::optional<Plan> plan_here(const Shape& shape, const Room& room);
 
 // Null if it cannot be compiled, which has then been said. Throws Failure.
 void* function_of(const Variant& variant, const char* kernel);

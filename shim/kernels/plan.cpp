@@ -41,7 +41,7 @@ std::vector<int> widths_for(const Plan& laid) {
   return widths;
 }
 
-std::vector<Variant> variants_for(const Plan& laid) {
+std::vector<Variant> variants_for(const Plan& laid, const Room& room) {
   const Target& target = laid.target;
   const bool is_filter = laid.shape.pass == Pass::kFilter;
   std::vector<Variant> variants;
@@ -51,7 +51,7 @@ std::vector<Variant> variants_for(const Plan& laid) {
     variants.push_back(variant);
     // That gains only where many of the widest tiles read the same values.
     variant.is_split_ahead = true;
-    if (target.is_hopper && width == (variant.taps > 1 ? 64 : 128) &&
+    if (room.may_split_ahead && target.is_hopper && width == (variant.taps > 1 ? 64 : 128) &&
         laid.arguments.output.lanes > width)
       variants.push_back(variant);
   }
@@ -296,7 +296,7 @@ int terms_of(const Shape& shape) {
   return static_cast<int>(std::min<double>(terms, INT32_MAX));
 }
 
-std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, std::size_t limit) {
+std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, const Room& room) {
   std::vector<Plan> plans;
   for (const Dims& dims : {shape.x, shape.w, shape.y}) {
     if (std::ranges::min(dims) < 1) return plans;
@@ -306,14 +306,14 @@ std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, std::s
     if (!round) break;
     bool is_cramped = false;
     for (const Plan& laid : layouts_of({shape, target, parts}, *round)) {
-      for (const Variant& variant : variants_for(laid)) {
+      for (const Variant& variant : variants_for(laid, room)) {
         Plan plan = laid;
         plan.variant = variant;
-        if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, variant, limit)
+        if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, variant, room.bytes)
                                           : plan_gather(plan, variant)))
           continue;
-        if (plan.workspace_bytes > limit / 2) is_cramped = true;
-        if (plan.workspace_bytes <= limit) plans.push_back(std::move(plan));
+        if (plan.workspace_bytes > room.bytes / 2 && !variant.is_split_ahead) is_cramped = true;
+        if (plan.workspace_bytes <= room.bytes) plans.push_back(std::move(plan));
       }
     }
     if (!is_cramped) break;
@@ -321,8 +321,8 @@ std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, std::s
   return plans;
 }
 
-std::optional<Plan> Plan::of(const Shape& shape, const Target& target, std::size_t limit) {
-  const std::vector<Plan> plans = all_for(shape, target, limit);
+std::optional<Plan> Plan::of(const Shape& shape, const Target& target, const Room& room) {
+  const std::vector<Plan> plans = all_for(shape, target, room);
   if (plans.empty()) return std::nullopt;
   return *std::ranges::min_element(plans, {}, &Plan::microseconds);
 }

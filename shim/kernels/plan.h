@@ -15,6 +15,14 @@ struct Target {
   int multiprocessors;
 };
 
+// What a plan may take of the workspace.
+struct Room {
+  std::size_t bytes = SIZE_MAX;
+  // Splitting ahead takes about as much as the tensors themselves, where others take a filter's
+  // size.
+  bool may_split_ahead = true;
+};
+
 struct Launch {
   Variant variant;
   const char* kernel;
@@ -27,10 +35,9 @@ struct Launch {
 int terms_of(const Shape& shape);
 
 struct Plan {
-  // Every way that keeps to the limit of workspace, and the one of them that should be quickest.
-  static std::vector<Plan> all_for(const Shape& shape, const Target& target, std::size_t limit);
-  static std::optional<Plan> of(const Shape& shape, const Target& target,
-                                std::size_t limit = SIZE_MAX);
+  // Every way that keeps to that room, and the one of them that should be quickest.
+  static std::vector<Plan> all_for(const Shape& shape, const Target& target, const Room& room = {});
+  static std::optional<Plan> of(const Shape& shape, const Target& target, const Room& room = {});
 
   // The launches are made once for each group, and for each part of its result's channels.
   int rounds() const { return shape.groups * parts; }

@@ -26,6 +26,8 @@ class OwnAlgorithm {
   void add_by_timing(std::vector<AlgoPerf>& results, const Operands* operands) const;
   // From now on the number keeps to this limit, whatever runs under it.
   void promise(size_t limit) const;
+  // For a host that takes a list, and may hold it to a limit that we are not told.
+  void promise_little() const;
 
   // As KnownConvolution's, for that number.
   Status workspace_size(size_t& bytes) const;

@@ -130,12 +130,14 @@ void ResultArray::fill(const std::vector<AlgoPerf>& results) const {
 Status list_by_heuristics(const HostConvolution& convolution, const ResultArray& results) {
   std::vector<AlgoPerf> ranking =
       in_hosts_terms(convolution, convolution.ranked_algorithms(), kNoLimit);
+  convolution.own_algorithm().promise_little();
   convolution.own_algorithm().add_by_heuristics(ranking, kNoLimit);
   results.fill(with_asked_math(convolution, ranking));
   return Status::kSuccess;
 }
 
 Status list_by_timing(const HostConvolution& convolution, const ResultArray& results) {
+  convolution.own_algorithm().promise_little();
   results.fill(timed(convolution, nullptr, kNoLimit));
   return Status::kSuccess;
 }

@@ -32,6 +32,7 @@ struct Question {
   explicit Question(const ConvolutionKey& /*key*/) {}
 
   std::atomic<bool> was_asked{false};
+  std::atomic<bool> was_listed{false};
   std::atomic<size_t> least_limit{SIZE_MAX};
 };
 
@@ -81,10 +82,13 @@ OwnAlgorithm::KernelsPointer OwnAlgorithm::kernels_within(size_t limit) const {
   // The backend's answer proves that the descriptors fit each other.
   size_t unused = 0;
   if (limit <= kSlack || convolution_.workspace_size(0, unused) != Status::kSuccess) return nullptr;
+  const bool may_split_ahead = !question_about(convolution_.key())->was_listed;
   // Limits that differ at each call, such as the free memory, mostly share this one.
-  KernelsPointer best = convolution_.runner().trusted_kernels(SIZE_MAX);
+  KernelsPointer best = convolution_.runner().trusted_kernels({SIZE_MAX, may_split_ahead});
   if (best != nullptr && workspace_of(*best) <= limit) return best;
-  return limit == SIZE_MAX ? nullptr : convolution_.runner().trusted_kernels(limit - kSlack);
+  return limit == SIZE_MAX
+             ? nullptr
+             : convolution_.runner().trusted_kernels({limit - kSlack, may_split_ahead});
 }
 
 OwnAlgorithm::KernelsPointer OwnAlgorithm::kernels_if_asked(size_t limit) const {
@@ -104,6 +108,10 @@ void OwnAlgorithm::promise(size_t limit) const {
   question->was_asked = true;
   for (size_t least = question->least_limit; limit < least;)
     question->least_limit.compare_exchange_weak(least, limit);
+}
+
+void OwnAlgorithm::promise_little() const {
+  if (may_be_offered()) question_about(convolution_.key())->was_listed = true;
 }
 
 AlgoPerf OwnAlgorithm::result_for(const kernels::Kernels& kernels) const {

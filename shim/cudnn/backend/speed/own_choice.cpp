@@ -53,17 +53,18 @@ bool has_pixels_in_a_row(const TensorShape& shape) { return shape.strides[shape.
 
 }  // namespace
 
-std::optional<kernels::Plan> trusted_plan_for(const ConvolutionKey& key, size_t limit) {
+std::optional<kernels::Plan> trusted_plan_for(const ConvolutionKey& key,
+                                              const kernels::Room& room) {
   if (key.settings.math != MathType::kFma ||
       multiplications_in(key.y, key.w) < kLeastMultiplicationsOfOwn || !kernels::are_proven_here())
     return std::nullopt;
-  std::optional<kernels::Plan> plan = own_plan_for(key, limit);
+  std::optional<kernels::Plan> plan = own_plan_for(key, room);
   const bool is_trusted = plan && !has_only_exact_rivals(plan->shape) &&
                           has_pixels_in_a_row(key.x) && has_pixels_in_a_row(key.y) &&
                           terms_of(plan->shape) >= (key.direction == Direction::kBackwardFilter
                                                         ? kLeastTermsOfFilterGradient
                                                         : kLeastTerms) &&
-                          plan->microseconds < microseconds_of_backend(key, *plan, limit);
+                          plan->microseconds < microseconds_of_backend(key, *plan, room.bytes);
   return is_trusted ? plan : std::nullopt;
 }
 

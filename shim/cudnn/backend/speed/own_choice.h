@@ -10,7 +10,7 @@ inline constexpr double kLeastMultiplicationsOfOwn = 1e8;
 
 // Nothing unless they are known to be as accurate as the backend here, and expected to be quicker
 // than its algorithms within the limit. An FFT may still be.
-std::optional<kernels::Plan> trusted_plan_for(const ConvolutionKey& key, size_t limit);
+std::optional<kernels::Plan> trusted_plan_for(const ConvolutionKey& key, const kernels::Room& room);
 
 bool is_quicker_fft(const ConvolutionKey& key, const AlgoPerf& rival, const kernels::Plan& plan);
 

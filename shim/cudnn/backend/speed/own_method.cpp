@@ -45,7 +45,7 @@ kernels::View view_of(const void* data, const FilterShape& shape, ConvolutionMod
 
 }  // namespace
 
-std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, size_t limit) {
+std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, const kernels::Room& room) {
   const auto& [direction, device, x, y, w, settings] = key;
   constexpr DataType kFloat = DataType::kFloat;
   const int rank = x.rank;
@@ -61,7 +61,7 @@ std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, size_t limi
        with_depth(w.dims, rank, 1), with_depth(y.dims, rank, 1),
        of_axes(settings.pads, settings.rank, 0), of_axes(settings.strides, settings.rank, 1),
        of_axes(settings.dilations, settings.rank, 1), settings.groups},
-      limit);
+      room);
 }
 
 std::optional<kernels::Activation> activation_of(const Epilogue& epilogue,

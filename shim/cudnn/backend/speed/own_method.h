@@ -7,7 +7,7 @@
 namespace cudnn_shim::cudnn {
 
 // Nothing unless the kernels serve it on this GPU.
-std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, size_t limit = SIZE_MAX);
+std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, const kernels::Room& room);
 
 // Its activation, if it is well formed and one that every method can apply. Throws Failure.
 std::optional<kernels::Activation> activation_of(const Epilogue& epilogue,

@@ -16,6 +16,7 @@ namespace {
 
 constexpr ConvolutionAlgo kTuned = -1;
 constexpr ConvolutionAlgo kTrusted = -2;
+constexpr ConvolutionAlgo kTrustedAndLean = -3;
 constexpr size_t kMostChoices = 8;
 // Engines ask no more than this of tensors, and assume the second of a workspace.
 constexpr std::uintptr_t kTensorAlignment = 16;
@@ -80,12 +81,14 @@ Runner::Choice Runner::remember(Choice choice) {
   return choices_.emplace_back(std::move(choice));
 }
 
-std::shared_ptr<const kernels::Kernels> Runner::trusted_kernels(size_t limit) {
-  const Demands demands{0, Blend::kAnyFactors, 1, limit, current_context_id(), settings().kernels};
-  std::optional<Choice> choice = recall(demands, kTrusted);
+std::shared_ptr<const kernels::Kernels> Runner::trusted_kernels(const kernels::Room& room) {
+  const ConvolutionAlgo algo = room.may_split_ahead ? kTrusted : kTrustedAndLean;
+  const Demands demands{0,          Blend::kAnyFactors,   1,
+                        room.bytes, current_context_id(), settings().kernels};
+  std::optional<Choice> choice = recall(demands, algo);
   if (!choice) {
-    const std::optional<kernels::Plan> plan = trusted_plan_for(key_, limit);
-    choice = remember({demands, kTrusted, plan ? Method::of_own(*plan) : std::nullopt});
+    const std::optional<kernels::Plan> plan = trusted_plan_for(key_, room);
+    choice = remember({demands, algo, plan ? Method::of_own(*plan) : std::nullopt});
   }
   return choice->method ? choice->method->own : nullptr;
 }

@@ -18,7 +18,7 @@ class Runner {
                             Blend blend, const Operands& operands);
 
   // Null unless they are trusted with this convolution, within that much workspace.
-  std::shared_ptr<const kernels::Kernels> trusted_kernels(size_t limit);
+  std::shared_ptr<const kernels::Kernels> trusted_kernels(const kernels::Room& room);
 
  private:
   struct Choice {

@@ -43,7 +43,7 @@ class Tuner {
 
   Tuning best() const {
     const auto plan =
-        is_large_ || kernels::are_forced() ? own_plan_for(key_, pool_.bound()) : std::nullopt;
+        is_large_ || kernels::are_forced() ? own_plan_for(key_, {pool_.bound()}) : std::nullopt;
     if (!plan) return best_of_backend();
     const bool is_certain = kernels::are_forced() || has_no_rival();
     const std::string question = is_certain ? "" : kernels::question_about(*plan, question_);
@@ -70,7 +70,7 @@ class Tuner {
  private:
   // Timing the backend's methods takes most of a first run. FFTs gain only on large, dense windows.
   bool has_no_rival() const {
-    const auto plan = trusted_plan_for(key_, pool_.bound());
+    const auto plan = trusted_plan_for(key_, {pool_.bound()});
     return plan && (plan->shape.w[4] <= 3 || plan->shape.strides[2] > 1);
   }
 

@@ -135,7 +135,7 @@ TEST_P(EmulatedKernels, AreRightForARandomShapeAndPlan) {
         std::min(among({1, 2, 3, 3, 4}), (size + 2 * shape.pads[i] - 1) / shape.dilations[i] + 1);
   }
   shape = completed(shape);
-  const std::vector<Plan> plans = Plan::all_for(shape, {among({0, 1, 1}) == 1, 2}, SIZE_MAX);
+  const std::vector<Plan> plans = Plan::all_for(shape, {among({0, 1, 1}) == 1, 2});
   ASSERT_FALSE(plans.empty());
   Case(shape, among({0, 0, 1}) == 1)
       .expect_right(plans[random() % plans.size()], among({0, 0, 1}) == 0 ? 0 : 0.5F);
@@ -151,7 +151,7 @@ TEST_P(EmulatedKernels, KeepSmallIntegersExactInParts) {
   shape.x[1] = shape.w[0] = 64;
   shape = completed(shape);
   const kernels::Target target{true, 2};
-  const Plan plan = Plan::of(shape, target, 32 << 10).value_or(Plan());
+  const Plan plan = Plan::of(shape, target, {32 << 10}).value_or(Plan());
   ASSERT_GT(plan.parts, 1);
   Case(shape, false, [](int operand, Array& array) {
     for (double& value : array.values) value = std::round(value * (operand == 1 ? 5 : 300));
@@ -164,7 +164,7 @@ TEST_P(EmulatedKernels, AreRightInEveryPlanOfALayer) {
                                  .w = {16, 0, 1, 3, 3},
                                  .y = {},
                                  .pads = {0, 1, 1}});
-  const std::vector<Plan> plans = Plan::all_for(shape, {true, 1}, SIZE_MAX);
+  const std::vector<Plan> plans = Plan::all_for(shape, {true, 1});
   EXPECT_GE(plans.size(), 3U);
   for (const Case layer(shape, false); const Plan& plan : plans) layer.expect_right(plan, 0);
 }
@@ -176,7 +176,7 @@ TEST_P(EmulatedKernels, AreRightWithTheirValuesSplitAhead) {
   if (is_filter)
     shape = {.pass = GetParam(), .x = {1, 8, 1, 1, 70}, .w = {130, 0, 1, 1, 3}, .y = {}};
   shape = completed(shape);
-  std::vector<Plan> plans = Plan::all_for(shape, {true, 1}, SIZE_MAX);
+  std::vector<Plan> plans = Plan::all_for(shape, {true, 1});
   std::erase_if(plans, [](const Plan& plan) { return !plan.variant.is_split_ahead; });
   EXPECT_EQ(plans.size(), is_filter ? 2 : 1);
   for (const Case layer(shape, false); const Plan& plan : plans) layer.expect_right(plan, 0);

@@ -81,6 +81,22 @@ TEST(OwnAlgorithm, KeepsToTheLeastLimitThatItWasChosenFor) {
   });
 }
 
+TEST(OwnAlgorithm, AsksForLittleInAListThatTheProgramMayHoldToALimit) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    EXPECT_EQ(layer.choice(kAmple), kOurs);
+    EXPECT_GT(layer.size_for(kOurs), 50U << 20U);
+    AlgoPerf first{};
+    int count = 0;
+    EXPECT_OK(layer.host.GetConvolutionBackwardDataAlgorithm_v7(
+        layer.host.handle, layer.w, layer.x, layer.conv, layer.x, 1, &count, &first));
+    EXPECT_EQ(first.algo, kOurs);
+    EXPECT_LT(first.memory, 10U << 20U);
+    EXPECT_EQ(layer.size_for(kOurs), first.memory);
+    EXPECT_TRUE(layer.runs_ours(kOurs, first.memory));
+  });
+}
+
 TEST(OwnAlgorithm, HasANumberThatWorksWhereverTheProgramTakesIt) {
   on_hopper({}, [] {
     LargeLayer layer;

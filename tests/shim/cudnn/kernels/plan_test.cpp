@@ -55,10 +55,10 @@ TEST(KernelPlans, AreRefusedWhereAnIndexWouldOverflowOrTheGridCannotServe) {
 TEST(KernelPlans, KeepToALimitInParts) {
   for (const Pass pass : {Pass::kForward, Pass::kData, Pass::kFilter}) {
     const Shape shape = layer(pass, 32, 512, 28, 512, 3, 1);
-    const Plan plan = Plan::of(shape, {true, 132}, 8 << 20).value_or(Plan());
+    const Plan plan = Plan::of(shape, {true, 132}, {8 << 20}).value_or(Plan());
     EXPECT_GT(plan.parts, 1);
     EXPECT_LE(plan.workspace_bytes, 8U << 20U);
-    EXPECT_FALSE(Plan::of(shape, {true, 132}, 100'000));
+    EXPECT_FALSE(Plan::of(shape, {true, 132}, {100'000}));
   }
 }
 
