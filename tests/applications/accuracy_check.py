@@ -34,25 +34,28 @@ def made(kind, *settings):
     return made
 
 
-def exact(index, x, w, y, stride, pad):
+def exact(index, x, w, y, window):
+    name = f"conv{x.dim() - 2}d"
     if index == 0:
-        return functional.conv2d(x, w, None, stride, pad)
+        return getattr(functional, name)(x, w, None, *window)
     if index == 1:
-        return grad.conv2d_input(x.shape, w, y, stride, pad)
-    return grad.conv2d_weight(x, w.shape, y, stride, pad)
+        return getattr(grad, f"{name}_input")(x.shape, w, y, *window)
+    return getattr(grad, f"{name}_weight")(x, w.shape, y, *window)
 
 
-def results(index, tensors, stride, pad):
+def results(index, tensors, window):
     """Of each algorithm that the backend runs, and of ours if that is offered."""
     word, order, own = PASSES[index]
     x, w, y = tensors
     described = [
-        made("Tensor", 0, 4, tuple(x.shape), x.stride()),
-        made("Filter", 0, 0, 4, tuple(w.shape)),
+        made("Tensor", 0, x.dim(), tuple(x.shape), x.stride()),
+        made("Filter", 0, 0, w.dim(), tuple(w.shape)),
     ]
-    described.append(made("Tensor", 0, 4, tuple(y.shape), y.stride()))
+    described.append(made("Tensor", 0, y.dim(), tuple(y.shape), y.stride()))
     first, second, last = (described[i] for i in order)
-    window = made("Convolution", 2, (pad, pad), (stride, stride), (1, 1), 1, 0)
+    axes = x.dim() - 2
+    stride, pad, dilation = ((value,) * axes for value in window)
+    window = made("Convolution", axes, pad, stride, dilation, 1, 0)
     one, zero = (ctypes.byref(ctypes.c_float(value)) for value in (1, 0))
     places = [ctypes.c_void_p(tensors[i].data_ptr()) for i in order]
 
@@ -81,7 +84,7 @@ def results(index, tensors, stride, pad):
     choose = getattr(cudnn, f"cudnnGetConvolution{word}Algorithm")
     assert (
         choose(
-            handle, first, second, window, last, 2, ctypes.c_size_t(1 << 27), ctypes.byref(chosen)
+            handle, first, second, window, last, 2, ctypes.c_size_t(1 << 30), ctypes.byref(chosen)
         )
         == 0
     )
@@ -99,21 +102,21 @@ def errors(found, right, sizes):
     return (off.norm() / right[is_finite].norm()).item(), worst
 
 
-def judge(name, tensors, stride, pad):
+def judge(name, tensors, window):
     """For each pass that is offered: our two errors over those of products, and of any method."""
     wide = [tensor.double() for tensor in tensors]
     for index in range(3):
-        ours, theirs = results(index, tensors, stride, pad)
+        ours, theirs = results(index, tensors, window)
         if ours is None:
             continue
         with torch.backends.cudnn.flags(enabled=False):
-            right = exact(index, *wide, stride, pad)
-            sizes = exact(index, *(tensor.abs() for tensor in wide), stride, pad)
+            right = exact(index, *wide, window)
+            sizes = exact(index, *(tensor.abs() for tensor in wide), window)
         own = np.array(errors(ours, right, sizes))
         others = {number: errors(result, right, sizes) for number, result in theirs.items()}
         products = np.max([others[number] for number in PRODUCTS], 0)
         of_any = np.max([each for each in others.values() if np.isfinite(each[0])] + [(0, 0)], 0)
-        print(name, tuple(tensors[1].shape), stride, index, own, products, of_any, file=sys.stderr)
+        print(name, tuple(tensors[1].shape), window, index, own, products, of_any, file=sys.stderr)
         with np.errstate(invalid="ignore", divide="ignore"):
             ratios = np.where(own == 0, 0, [own / products, own / of_any]).flatten()
         yield [*ratios, own[0] / LAST_PLACE if ratios[2] > 1 else 0]
@@ -130,7 +133,7 @@ def real_layers():
     def note(layer, inputs, output):
         def keep(gradient):
             tensors = [inputs[0].detach(), layer.weight.detach().clone(), gradient.contiguous()]
-            layers[layer.weight.shape, layer.stride] = tensors, layer.stride[0], layer.padding[0]
+            layers[layer.weight.shape, layer.stride] = tensors, (layer.stride[0], layer.padding[0], 1)
 
         output.register_hook(keep)
 
@@ -151,7 +154,7 @@ def cancelling(operand, tensor):
     for axis in (0, 1):
         signs = 1 - 2 * (torch.arange(tensor.shape[axis], device="cuda") % 2)
         is_signed = (operand, axis) in ((1, 0), (1, 1), (0, 0))
-        tensor = tensor * (signs.view([-1] + [1] * (3 - axis)) if is_signed else 1)
+        tensor = tensor * (signs.view([-1] + [1] * (tensor.dim() - 1 - axis)) if is_signed else 1)
     return tensor
 
 
@@ -172,16 +175,33 @@ HARD_DATA = {
 }
 
 
+# Channels, the sides of the image, and the window's size, stride and dilation.
+HARD_LAYERS = [
+    (64, (28, 28), 1, 1, 1),
+    (256, (28, 28), 1, 2, 1),
+    (1024, (14, 14), 1, 1, 1),
+    (3, (56, 56), 3, 1, 1),
+    (64, (28, 28), 3, 1, 1),
+    (256, (14, 14), 3, 1, 1),
+    (64, (28, 28), 3, 1, 2),
+    (128, (28, 28), 3, 2, 1),
+    (32, (28, 28), 4, 2, 1),
+    (32, (28, 28), 5, 1, 1),
+    (3, (56, 56), 7, 2, 1),
+    (32, (28, 28), 8, 4, 1),
+    (3, (56, 56), 11, 4, 1),
+    (32, (8, 8, 8), 3, 1, 1),
+    (32, (12, 12, 12), 2, 2, 1),
+    (32, (12, 12, 12), 3, 2, 1),
+]
+
+
 def hard_layers(alter):
-    layers = (64, 1, 1), (256, 1, 2), (1024, 1, 1), (64, 3, 1), (128, 3, 2), (32, 5, 1), (3, 7, 2)
-    layers += (3, 11, 4), (32, 4, 2), (32, 8, 4), (256, 3, 2), (3, 3, 1)
-    for channels, window, stride in layers:
-        side = 14 if channels > 256 else 28 if channels > 3 else 56
-        pad = (window - stride + 1) // 2
-        shapes = (64, channels, side, side), (256, channels, window, window)
-        shapes += ((64, 256, side // stride, side // stride),)
+    for channels, sides, size, stride, dilation in HARD_LAYERS:
+        shapes = (64, channels, *sides), (256, channels, *[size] * len(sides))
+        shapes += ((64, 256, *(side // stride for side in sides)),)
         tensors = [alter(i, torch.randn(shape, device="cuda")) for i, shape in enumerate(shapes)]
-        yield tensors, stride, pad
+        yield tensors, (stride, (size - stride + 1) // 2 * dilation, dilation)
 
 
 torch.manual_seed(0)
@@ -196,6 +216,8 @@ is_right = True
 for name, layers in kinds.items():
     ratios = np.array([each for layer in layers for each in judge(name, *layer)])
     print(f"{name:20}{len(ratios):4}", *(f"{ratio:6.2f}" for ratio in ratios.max(0)), flush=True)
-    is_right &= bool((ratios[:, 3:] <= 1).all())
+    # With wide ranges, one product makes up the norm. Each of its factors may lose a last place,
+    # and the product of their low parts is worth two more.
+    is_right &= bool((ratios[:, 3:] <= [1, 4 if name == "wide ranges" else 0]).all())
     is_right &= name != "small integers" or not ratios.any()
 sys.exit(0 if is_right else "Less accurate")

@@ -39,13 +39,16 @@ double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& p
   return has_winograd ? std::min(plain, winograd) : plain;
 }
 
-// A stride leaves the backend little but matrix products. With a window of one, those err less than
-// splitting does where neighbouring channels cancel. For the data gradient of an image's few
-// channels they sum in two levels, and err half as much on terms of one sign.
-bool has_only_exact_rivals(const kernels::Shape& shape) {
-  return std::ranges::max(shape.strides) > 1 && shape.pass != kernels::Pass::kFilter &&
-         (shape.w[2] * shape.w[3] * shape.w[4] == 1 ||
-          (shape.pass == kernels::Pass::kData && shape.w[1] < kernels::kPiece));
+// A stride leaves the backend little but matrix products, and on hard data some of those err less
+// than ours. tests/applications/accuracy_check.py finds them.
+bool has_more_accurate_rivals(const kernels::Shape& shape) {
+  const int stride = std::ranges::max(shape.strides);
+  const bool is_volume = shape.x[2] > 1;
+  if (stride == 1) return false;
+  const bool windows_overlap = std::max({shape.w[2], shape.w[3], shape.w[4]}) > stride;
+  if (shape.pass == kernels::Pass::kFilter) return is_volume && !windows_overlap;
+  if (shape.pass == kernels::Pass::kForward) return !windows_overlap;
+  return !windows_overlap || is_volume || stride > 2 || shape.w[1] < kernels::kPiece;
 }
 
 // The kernels read neighbouring pixels together.
@@ -59,7 +62,7 @@ std::optional<kernels::Plan> trusted_plan_for(const ConvolutionKey& key,
       multiplications_in(key.y, key.w) < kLeastMultiplicationsOfOwn || !kernels::are_proven_here())
     return std::nullopt;
   std::optional<kernels::Plan> plan = own_plan_for(key, room);
-  const bool is_trusted = plan && !has_only_exact_rivals(plan->shape) &&
+  const bool is_trusted = plan && !has_more_accurate_rivals(plan->shape) &&
                           has_pixels_in_a_row(key.x) && has_pixels_in_a_row(key.y) &&
                           terms_of(plan->shape) >= (key.direction == Direction::kBackwardFilter
                                                         ? kLeastTermsOfFilterGradient

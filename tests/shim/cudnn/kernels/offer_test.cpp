@@ -144,15 +144,20 @@ TEST(OwnAlgorithm, LeavesStridedLayersToTheBackendWhereItIsMoreAccurate) {
   on_hopper({}, [] {
     LargeLayer layer;
     Host& host = layer.host;
-    for (const auto& [window, channels, expected] :
-         {std::array{1, 1024, 1}, {3, 1024, kOurs}, {3, 3, 1}, {3, 16, kOurs}}) {
+    for (const auto& [window, stride, channels, expected] : {std::array<int, 4>{3, 2, 16, kOurs},
+                                                             {4, 2, 64, kOurs},
+                                                             {1, 2, 1024, 1},
+                                                             {2, 2, 1024, 1},
+                                                             {3, 2, 3, 1},
+                                                             {8, 4, 64, 1}}) {
+      const int pad = (window - stride + 1) / 2;
       ConvolutionAlgo algo = -1;
       EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(
           host.handle, host.filter({2048, channels, window, window}),
-          host.describe({64, 2048, 28, 28}),
-          host.convolution({{window / 2, window / 2}, {2, 2}, {1, 1}}),
+          host.describe({64, 2048, 56 / stride, 56 / stride}),
+          host.convolution({{pad, pad}, {stride, stride}, {1, 1}}),
           host.describe({64, channels, 56, 56}), Preference::kWorkspaceLimit, kAmple, &algo));
-      EXPECT_EQ(algo, expected) << channels;
+      EXPECT_EQ(algo, expected) << window << " " << channels;
     }
   });
 }
