@@ -175,6 +175,9 @@ HARD_DATA = {
 }
 
 
+# In these, a few products make up the whole norm. Each factor may lose a last place, and the product
+# of their low parts is worth two more.
+NORM_ALLOWED = {"wide ranges": 4, "channels far apart": 4}
 # Channels, the sides of the image, and the window's size, stride and dilation.
 HARD_LAYERS = [
     (64, (28, 28), 1, 1, 1),
@@ -216,8 +219,6 @@ is_right = True
 for name, layers in kinds.items():
     ratios = np.array([each for layer in layers for each in judge(name, *layer)])
     print(f"{name:20}{len(ratios):4}", *(f"{ratio:6.2f}" for ratio in ratios.max(0)), flush=True)
-    # With wide ranges, one product makes up the norm. Each of its factors may lose a last place,
-    # and the product of their low parts is worth two more.
-    is_right &= bool((ratios[:, 3:] <= [1, 4 if name == "wide ranges" else 0]).all())
+    is_right &= bool((ratios[:, 3:] <= [1, NORM_ALLOWED.get(name, 0)]).all())
     is_right &= name != "small integers" or not ratios.any()
 sys.exit(0 if is_right else "Less accurate")

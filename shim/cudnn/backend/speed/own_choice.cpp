@@ -39,16 +39,16 @@ double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& p
   return has_winograd ? std::min(plain, winograd) : plain;
 }
 
-// A stride leaves the backend little but matrix products, and on hard data some of those err less
-// than ours. tests/applications/accuracy_check.py finds them.
+// A stride or a dilation leaves the backend little but matrix products. On hard data, the worst
+// element of some of those errs less than ours. tests/applications/accuracy_check.py finds them.
 bool has_more_accurate_rivals(const kernels::Shape& shape) {
+  if (shape.pass == kernels::Pass::kFilter) return false;
   const int stride = std::ranges::max(shape.strides);
-  const bool is_volume = shape.x[2] > 1;
+  const int window = std::max({shape.w[2], shape.w[3], shape.w[4]});
+  if (window > 1 && std::ranges::max(shape.dilations) > 1) return true;
   if (stride == 1) return false;
-  const bool windows_overlap = std::max({shape.w[2], shape.w[3], shape.w[4]}) > stride;
-  if (shape.pass == kernels::Pass::kFilter) return is_volume && !windows_overlap;
-  if (shape.pass == kernels::Pass::kForward) return !windows_overlap;
-  return !windows_overlap || is_volume || stride > 2 || shape.w[1] < kernels::kPiece;
+  return window <= stride || (shape.pass == kernels::Pass::kData &&
+                              (stride > 2 || shape.x[2] > 1 || shape.w[1] < kernels::kPiece));
 }
 
 // The kernels read neighbouring pixels together.

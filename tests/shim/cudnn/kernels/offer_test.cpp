@@ -162,6 +162,14 @@ TEST(OwnAlgorithm, LeavesStridedLayersToTheBackendWhereItIsMoreAccurate) {
   });
 }
 
+TEST(OwnAlgorithm, LeavesADilatedLayerToTheBackend) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    layer.conv = layer.host.convolution({{2, 2}, {1, 1}, {2, 2}});
+    EXPECT_EQ(layer.choice(kAmple), 1);
+  });
+}
+
 TEST(OwnAlgorithm, GivesWayOnlyToAnFftThatIsSurelyQuicker) {
   const auto choice_beside = [](ConvolutionAlgo rival, size_t bytes, ConvolutionAlgo expected) {
     on_hopper({}, [&] { EXPECT_EQ(LargeLayer(512, 7, {rival, bytes}).choice(kAmple), expected); });
