@@ -33,6 +33,15 @@ std::string text_of(const Decoder& decoder, const std::string& code) {
   return text;
 }
 
+// The host cannot stop before its helper has ended, so a stopped helper would hang the terminal.
+TEST(UnseenHelper, IsNotStoppedByCtrlZ) {
+  const Command command({"/bin/cp", "/proc/self/status", "/dev/fd/3"}, Environment());
+  const FileDescriptor answer(run_unseen(command.argv(), command.envp(), 60).answer);
+  std::string status(4096, '\0');
+  ASSERT_GT(read(answer.get(), status.data(), status.size()), 0);
+  EXPECT_THAT(status, HasSubstr("SigBlk:\t0000000000080000"));
+}
+
 using ResidentDecoder = LiftTest;
 
 TEST_F(ResidentDecoder, AnswersManyTimesAsANewOneWouldAndThenEnds) {

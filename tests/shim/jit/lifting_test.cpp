@@ -154,6 +154,11 @@ TEST_F(LiftedProgram, NeverHasAModuleOfNvidiasLifted) {
   EXPECT_EQ(shimcheck_report(1, {"scan", host_}, variables_)["verdict"], "cannot-help");
 }
 
+TEST_F(LiftedProgram, IsToldOfADamagedModule) {
+  put_into_host(fat_binary(machine_code_image(std::string(256, '\0'), 75)));
+  expect_stop(", and it cannot be lifted, for its module");
+}
+
 TEST_F(LiftedProgram, DoesWithoutACacheThatIsDamagedOrCannotBeWritten) {
   build_host(kLiftable);
   ASSERT_EQ(run({"dead"}).out, "dead works\n");
