@@ -180,6 +180,8 @@ SettingsFile read_settings_file(const fs::path& path, const Trust& trust) {
   if (text.find('\0') != std::string::npos)
     return refusal(path, "is UTF-16 or not text; save it as UTF-8");
   for (const std::string& line : split(text, "\n")) {
+    if (line.find('\r') < line.size() - 1)
+      return refusal(path, "has a line that ends in CR alone; save it with LF or CRLF line ends");
     if (std::count(line.begin(), line.end(), '.') > kMostDotsInLine)
       return refusal(path, concat("has a line with over ", kMostDotsInLine, " dots; split it"));
   }

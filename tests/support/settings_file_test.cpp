@@ -67,6 +67,8 @@ TEST_F(SettingsFiles, NameEachMistakeWithItsLine) {
   }
   EXPECT_THAT(read(std::string("\xFF\xFEm\0", 4)).errors,
               ElementsAre(HasSubstr("save it as UTF-8")));
+  for (const char* text : {"log = 'off'\rmath = 'tf32'\r", "\r\n# note\rmath = 'tf32'\n"})
+    EXPECT_THAT(read(text).errors, ElementsAre(HasSubstr("LF or CRLF"))) << text;
   EXPECT_EQ(read("log_file = \"\"\"/a\\\n b\"\"\"").log_file, "/ab");
   EXPECT_EQ(read("scratch_mb = 1_024").scratch_bytes, size_t{1} << 30U);
   EXPECT_THAT(read("[program.'é']\n[program.'è']").errors, IsEmpty());
