@@ -1,4 +1,4 @@
-"""Holds what the default offers to cuDNN's algorithms: accuracy_check.py SHIM DIGITS.
+"""Holds what the default offers to cuDNN's algorithms: accuracy_check.py SHIM DIGITS SEED.
 
 SHIM is the shim's libcudnn.so.7. It needs a current PyTorch with torchvision, and a Hopper.
 An error is against double: that of the whole result's norm, or that of the worst element beside
@@ -133,7 +133,8 @@ def real_layers():
     def note(layer, inputs, output):
         def keep(gradient):
             tensors = [inputs[0].detach(), layer.weight.detach().clone(), gradient.contiguous()]
-            layers[layer.weight.shape, layer.stride] = tensors, (layer.stride[0], layer.padding[0], 1)
+            window = layer.stride[0], layer.padding[0], 1
+            layers[layer.weight.shape, layer.stride] = tensors, window
 
         output.register_hook(keep)
 
@@ -175,8 +176,8 @@ HARD_DATA = {
 }
 
 
-# In these, a few products make up the whole norm. Each factor may lose a last place, and the product
-# of their low parts is worth two more.
+# In these, a few products make up the whole norm. Each factor may lose a last place, and the
+# product of their low parts is worth two more.
 NORM_ALLOWED = {"wide ranges": 4, "channels far apart": 4}
 # Channels, the sides of the image, and the window's size, stride and dilation.
 HARD_LAYERS = [
@@ -207,7 +208,7 @@ def hard_layers(alter):
         yield tensors, (stride, (size - stride + 1) // 2 * dilation, dilation)
 
 
-torch.manual_seed(0)
+torch.manual_seed(int(sys.argv[3]))
 kinds = {"real": real_layers()} | {name: hard_layers(alter) for name, alter in HARD_DATA.items()}
 handle = ctypes.c_void_p()
 assert cudnn.cudnnCreate(ctypes.byref(handle)) == 0

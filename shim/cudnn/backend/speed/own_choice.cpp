@@ -47,8 +47,10 @@ bool has_more_accurate_rivals(const kernels::Shape& shape) {
   const int window = std::max({shape.w[2], shape.w[3], shape.w[4]});
   if (window > 1 && std::ranges::max(shape.dilations) > 1) return true;
   if (stride == 1) return false;
-  return window <= stride || (shape.pass == kernels::Pass::kData &&
-                              (stride > 2 || shape.x[2] > 1 || shape.w[1] < kernels::kPiece));
+  if (window <= stride) return true;
+  const bool has_few_channels = shape.w[1] < kernels::kPiece;
+  if (shape.pass == kernels::Pass::kForward) return stride > 2 && !has_few_channels;
+  return stride > 2 || shape.x[2] > 1 || has_few_channels;
 }
 
 // The kernels read neighbouring pixels together.

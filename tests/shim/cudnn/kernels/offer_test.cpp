@@ -162,6 +162,24 @@ TEST(OwnAlgorithm, LeavesStridedLayersToTheBackendWhereItIsMoreAccurate) {
   });
 }
 
+TEST(OwnAlgorithm, TakesAForwardPassWithAWideStrideOnlyOverFewChannels) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    Host& host = layer.host;
+    for (const auto& [stride, channels, is_ours] :
+         {std::tuple{2, 64, true}, {4, 3, true}, {4, 64, false}}) {
+      ConvolutionAlgo algo = -1;
+      EXPECT_OK(host.GetConvolutionForwardAlgorithm(
+          host.handle, host.describe({64, channels, 224, 224}),
+          host.filter({256, channels, 2 * stride, 2 * stride}),
+          host.convolution({{stride / 2, stride / 2}, {stride, stride}, {1, 1}}),
+          host.describe({64, 256, 224 / stride, 224 / stride}), Preference::kWorkspaceLimit, kAmple,
+          &algo));
+      EXPECT_EQ(algo == forward_algo::kGemm, is_ours) << stride << " " << channels;
+    }
+  });
+}
+
 TEST(OwnAlgorithm, LeavesADilatedLayerToTheBackend) {
   on_hopper({}, [] {
     LargeLayer layer;
