@@ -66,7 +66,7 @@ extern "C" [[gnu::visibility("default")]] FILE* fopen(const char* name, const ch
   FILE* file =
       listener < 0 ? file_of(kAnyWord, sizeof(kAnyWord)) : words_from(await_client(listener));
   if (listener < 0) listener = listener_named(name);
-  rewind(file);
+  if (fseek(file, 0, SEEK_SET) != 0) _exit(1);
   return file;
 }
 
