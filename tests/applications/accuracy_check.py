@@ -1,8 +1,8 @@
 """Holds what the default offers to cuDNN's algorithms: accuracy_check.py SHIM DIGITS SEED.
 
 SHIM is the shim's libcudnn.so.7. It needs a current PyTorch with torchvision, and a Hopper.
-An error is against double: that of the whole result's norm, or that of the worst element beside
-the sum of its terms' sizes.
+Errors are against double. One is that of the whole result's norm. The others take each element
+beside the sum of its terms' sizes: the worst element, and the root mean square.
 """
 
 import ctypes
@@ -23,7 +23,6 @@ PASSES = [
 # Only matrix products keep small integers exact, and a NaN in its place.
 PRODUCTS = (0, 1)
 LEAST_FLOAT = 2.0**-149
-LAST_PLACE = 2.0**-23
 
 
 def made(kind, *settings):
@@ -96,14 +95,15 @@ def errors(found, right, sizes):
     """Infinite if an element is not finite where it should be, or the other way round."""
     is_finite = right.float().isfinite()
     if not torch.equal(found.isfinite(), is_finite):
-        return np.inf, np.inf
+        return np.inf, np.inf, np.inf
     off = (found.double() - right)[is_finite].abs()
-    worst = (off / (sizes[is_finite] + LEAST_FLOAT * 2**24)).max().item()
-    return (off.norm() / right[is_finite].norm()).item(), worst
+    scaled = off / (sizes[is_finite] + LEAST_FLOAT * 2**24)
+    measures = off.norm() / right[is_finite].norm(), scaled.max(), scaled.square().mean().sqrt()
+    return tuple(each.item() for each in measures)
 
 
 def judge(name, tensors, window):
-    """For each pass that is offered: our two errors over those of products, and of any method."""
+    """For each pass that is offered: our errors over those of any method, and of products."""
     wide = [tensor.double() for tensor in tensors]
     for index in range(3):
         ours, theirs = results(index, tensors, window)
@@ -115,11 +115,11 @@ def judge(name, tensors, window):
         own = np.array(errors(ours, right, sizes))
         others = {number: errors(result, right, sizes) for number, result in theirs.items()}
         products = np.max([others[number] for number in PRODUCTS], 0)
-        of_any = np.max([each for each in others.values() if np.isfinite(each[0])] + [(0, 0)], 0)
+        of_any = np.max([each for each in others.values() if np.isfinite(each[0])] + [[0] * 3], 0)
         print(name, tuple(tensors[1].shape), window, index, own, products, of_any, file=sys.stderr)
         with np.errstate(invalid="ignore", divide="ignore"):
-            ratios = np.where(own == 0, 0, [own / products, own / of_any]).flatten()
-        yield [*ratios, own[0] / LAST_PLACE if ratios[2] > 1 else 0]
+            ratios = np.where(own == 0, 0, [own / of_any, own / products]).flatten()
+        yield ratios
 
 
 def real_layers():
@@ -176,9 +176,8 @@ HARD_DATA = {
 }
 
 
-# In these, a few products make up the whole norm. Each factor may lose a last place, and the
-# product of their low parts is worth two more.
-NORM_ALLOWED = {"wide ranges": 4, "channels far apart": 4}
+# In these a few elements make up the whole norm, which is therefore printed but not judged.
+DOMINATED = ("wide ranges", "channels far apart")
 # Channels, the sides of the image, and the window's size, stride and dilation.
 HARD_LAYERS = [
     (64, (28, 28), 1, 1, 1),
@@ -212,14 +211,12 @@ torch.manual_seed(int(sys.argv[3]))
 kinds = {"real": real_layers()} | {name: hard_layers(alter) for name, alter in HARD_DATA.items()}
 handle = ctypes.c_void_p()
 assert cudnn.cudnnCreate(ctypes.byref(handle)) == 0
-print(
-    "Data, passes, and our largest ratio by norm and by element: to products, and to any algorithm"
-)
-print("Last, the largest error by norm that exceeds theirs, in units of a float's last place")
+print("Data, passes, and our largest ratio by norm, by the worst element and by the mean one:")
+print("first to any algorithm, then to matrix products alone")
 is_right = True
 for name, layers in kinds.items():
     ratios = np.array([each for layer in layers for each in judge(name, *layer)])
     print(f"{name:20}{len(ratios):4}", *(f"{ratio:6.2f}" for ratio in ratios.max(0)), flush=True)
-    is_right &= bool((ratios[:, 3:] <= [1, NORM_ALLOWED.get(name, 0)]).all())
+    is_right &= bool((ratios[:, int(name in DOMINATED) : 3] <= 1).all())
     is_right &= name != "small integers" or not ratios.any()
 sys.exit(0 if is_right else "Less accurate")
