@@ -69,7 +69,8 @@ bool parse_fast(const std::string& value, const Path& /*base*/, Settings& settin
 
 bool parse_kernels(const std::string& value, const Path& /*base*/, Settings& settings) {
   return parse_choice(value,
-                      {"timed", kWordsForOff, "forced force", "forcedportable forceportable"},
+                      {"timed", kWordsForOff, "forced force", "forcedportable forceportable",
+                       "forceddouble forcedouble"},
                       settings.kernels);
 }
 
@@ -141,7 +142,8 @@ std::vector<SettingInfo> make_table() {
   add("math", "exact, tf32 or fp16", parse_math);
   add("fast", "1 to tune convolutions on this GPU, or 0", parse_fast);
   add("kernels",
-      "timed to use the shim's own kernels where they win, off, forced or forced-portable",
+      "timed to use the shim's own kernels where they win, off, forced, forced-portable or "
+      "forced-double",
       parse_kernels);
   add("scratch_mb", "the most GPU memory that FAST may take, such as 512M or 2G", parse_scratch);
   add("jit", "lazy to compile a program's own kernels at their first use, or eager", parse_jit);

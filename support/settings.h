@@ -18,7 +18,7 @@
 namespace cudnn_shim {
 
 enum class MathSetting { kExact, kTf32, kFp16 };
-enum class KernelSetting { kTimed, kOff, kForced, kForcedPortable };
+enum class KernelSetting { kTimed, kOff, kForced, kForcedPortable, kForcedDouble };
 
 // At most one of the two is set. The version may be a prefix, such as "9.10".
 struct NamedBackend {

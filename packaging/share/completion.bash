@@ -9,7 +9,7 @@ _shimcheck() {
   done
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     --math) words="exact tf32 fp16" ;;
-    --kernels) words="timed off forced forced-portable" ;;
+    --kernels) words="timed off forced forced-portable forced-double" ;;
     --unfit) words="stop allow" ;;
     --jit) words="lazy eager" ;;
     --lift) words="on off" ;;

@@ -17,11 +17,13 @@ inline constexpr int kGroupBytes = 16;
 // Four warps multiply as a team, and two teams share a tile's rows.
 inline constexpr int kTeamRows = 64;
 inline constexpr int kTileRows = 2 * kTeamRows;
+inline constexpr int kMostWidth = 128;
 inline constexpr int kMostSlabRows = 2 * kTileRows;
 // The teams, and as many warps that feed them.
 inline constexpr int kProductThreads = 512;
 // The filter gradient sums this many pixels in one step.
 inline constexpr int kChunk = 64;
+inline constexpr int kChunkOfDoubles = 32;
 inline constexpr int kBandLanes = kTeamRows;
 inline constexpr int kBandBytes = 4 * kBandLanes * kChunk;
 inline constexpr int kPlainThreads = 256;
@@ -31,6 +33,9 @@ inline constexpr int kPixelsOfSurveyBlock = 4 * kPlainThreads;
 // Shared memory starts with the barriers of two rings.
 inline constexpr int kMostStages = 8;
 inline constexpr int kBarrierBytes = 2 * 16 * kMostStages;
+
+// A row of them is padded, so that the next starts in other banks of shared memory.
+constexpr int bytes_of_doubles(int terms) { return 8 * terms + kGroupBytes; }
 
 // Divides numbers below 2^31 by a multiplication.
 struct Divisor {
@@ -109,8 +114,9 @@ struct Gather {
   int blocks;
   Divisor block_groups;
   int pieces;
-  int listed_lanes;  // of the input, with those that fill its last block
-  int run;           // so many pieces are summed inside the Tensor Cores
+  int listed_lanes;   // of the input, with those that fill its last block
+  int run;            // so many pieces are summed inside the Tensor Cores
+  int may_skip_runs;  // in double, a tile has weights for all of a run or for none
   int slab_rows;
   int slab_bytes;
   int slabs;
@@ -118,13 +124,15 @@ struct Gather {
   int tiles;
   Divisor lane_tiles;
   int is_output_plain;  // a tile's lanes are channels in a row, and its sums are the results
-  char* weights;        // [lane tile][block][tap][group][part][lane of tile]
+  char* weights;        // [lane tile][block][tap][group][part][lane of tile], or in double [lane
+                        // tile][piece][lane of tile]
   float* weight_scales;
   char* split_slabs;  // [pixel tile][block], if they are made ahead
 };
 
 // A tile's rows are lanes of the input, and its columns those of the output.
 struct FilterGradient {
+  int width;
   Divisor row_tiles;
   Divisor column_tiles;
   Divisor input_lanes;
@@ -135,7 +143,7 @@ struct FilterGradient {
   int stages;
   Divisor bands;      // of a chunk, on both sides
   char* split_bands;  // [chunk][band], if they are split ahead
-  float* sums;        // [slice][output lane][tap][input lane]
+  char* sums;         // [slice][output lane][tap][input lane]
 };
 
 // Of the kernel that compares two results.

@@ -17,10 +17,41 @@ double side_by_side(double feeding, double multiplying) { return std::hypot(feed
 
 bool has_gaps(const Side& side) { return side.axes[2].stride > 1; }
 
+int waves_of(const FilterGradient& filter, const Target& target) {
+  return divide_up(std::int64_t{filter.row_tiles.value} * filter.column_tiles.value * filter.slices,
+                   target.multiprocessors);
+}
+
+double microseconds_of_gather_in_double(const Arguments& arguments, const Target& target) {
+  const Gather& gather = arguments.gather;
+  const double width = gather.width.value;
+  double pieces = gather.pieces;
+  for (int i = 0; i < kAxes && gather.may_skip_runs != 0; ++i)
+    pieces *= 1.0 * arguments.window[i].size / arguments.input.axes[i].folds.value /
+              arguments.output.axes[i].folds.value;
+  const double writing = 210 + width * (has_gaps(arguments.output) ? 128 : 36);
+  const double weights = 1.0 * arguments.input.lanes * arguments.output.lanes;
+  return 9 + weights / 4e5 +
+         divide_up(gather.tiles, target.multiprocessors) *
+             (pieces * side_by_side(500, 16 * width) + writing) / kCyclesInMicrosecond;
+}
+
+double microseconds_of_filter_gradient_in_double(const Arguments& arguments, const Target& target) {
+  const FilterGradient& filter = arguments.filter;
+  const double chunk =
+      side_by_side(1500, filter.width * (arguments.input.lanes > kTeamRows ? 32 : 16));
+  const double sums = 1.0 * filter.slices * arguments.input.lanes * arguments.output.lanes;
+  return 6 +
+         waves_of(filter, target) * (filter.chunks_in_slice * chunk + 15000) /
+             kCyclesInMicrosecond +
+         sums / 1.2e5;
+}
+
 }  // namespace
 
 double microseconds_of_gather(const Arguments& arguments, const Variant& variant,
                               const Target& target) {
+  if (variant.is_in_double) return microseconds_of_gather_in_double(arguments, target);
   const Gather& gather = arguments.gather;
   const double width = gather.width.value;
   const double taps = arguments.taps.value;
@@ -44,6 +75,7 @@ double microseconds_of_gather(const Arguments& arguments, const Variant& variant
 
 double microseconds_of_filter_gradient(const Arguments& arguments, const Variant& variant,
                                        const Target& target) {
+  if (variant.is_in_double) return microseconds_of_filter_gradient_in_double(arguments, target);
   const FilterGradient& filter = arguments.filter;
   const Side& input = arguments.input;
   const Side& output = arguments.output;
@@ -59,14 +91,13 @@ double microseconds_of_filter_gradient(const Arguments& arguments, const Variant
     splitting = 8 + 1.0 * filter.chunks * filter.bands.value / (is_strided ? 130 : 150);
     chunk = products * 13.6;
   }
-  const int waves =
-      divide_up(std::int64_t{filter.row_tiles.value} * filter.column_tiles.value * filter.slices,
-                target.multiprocessors);
   const double sums = 1.0 * filter.slices * arguments.taps.value * input.lanes * output.lanes;
   double surveyed = 0;
   for (const Side* side : {&input, &output})
     surveyed += 1.0 * side->survey_pixels * side->channels.value;
-  return 6 + splitting + waves * (filter.chunks_in_slice * chunk + 15000) / kCyclesInMicrosecond +
+  return 6 + splitting +
+         waves_of(filter, target) * (filter.chunks_in_slice * chunk + 15000) /
+             kCyclesInMicrosecond +
          sums / 2.4e5 + surveyed / 7.8e5;
 }
 

@@ -40,6 +40,8 @@ std::vector<Variant> usual_variants() {
           {kWeights},
           {kFilterGradient, 128, true, 1, true},
           {kFilterGradient, 64, true, 3, true},
+          variant_in_double(kGather),
+          variant_in_double(kFilterGradient),
           {kBands},
           {kFilterHelpers}};
 }
@@ -71,9 +73,11 @@ bool are_proven_here() {
   return std::ranges::count(split(name.data(), " -"), "H20") == 0;
 }
 
-std::optional<Plan> plan_here(const Shape& shape, const Room& room) {
+std::optional<Plan> plan_here(Shape shape, const Room& room) {
   if (settings().kernels == KernelSetting::kOff || current_capability().major < 8)
     return std::nullopt;
+  if (settings().kernels == KernelSetting::kForcedDouble && is_hopper())
+    shape.arithmetic = Arithmetic::kDoubles;
   int multiprocessors = 0;
   check_driver(loaded_driver().cuDeviceGetAttribute(
       &multiprocessors, device_attribute::kMultiprocessors, current_device()));

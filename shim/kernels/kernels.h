@@ -14,7 +14,7 @@ bool are_forced();
 bool are_proven_here();
 
 // Nothing if the shape, the room, the current GPU or the settings rule them out.
-std::optional<Plan> plan_here(const Shape& shape, const Room& room);
+std::optional<Plan> plan_here(Shape shape, const Room& room);
 
 // Null if it cannot be compiled, which has then been said. Throws Failure.
 void* function_of(const Variant& variant, const char* kernel);

@@ -1,10 +1,9 @@
 #include "shim/kernels/plan.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "shim/kernels/estimate.h"
 #include "shim/kernels/layout.h"
+#include "shim/kernels/tiling.h"
 
 namespace cudnn_shim::kernels {
 namespace {
@@ -13,221 +12,40 @@ using std::int64_t;
 using Kind = Variant::Kind;
 
 constexpr int kMostParts = 16;
-constexpr int kMostSlabs = 4;
-// TensorFlow and MXNet name no limit, but pass over an algorithm that needs a gigabyte or four.
-constexpr int64_t kMostBytesSplitAhead = 768 << 20;
-constexpr int kMostOverlapOfChunks = 8;
-// A longer sum in float would lose bits.
-constexpr int kMostChunksInSlice = 2048;
 
-// A Hopper's L1 cache is what shared memory leaves, and each load in flight needs a line of it.
-int roomy_shared_bytes(const Variant& variant) {
-  const int most = most_shared_bytes(variant.is_hopper);
-  return variant.is_split_ahead ? most : std::min(most, 195 << 10);
-}
+bool is_in_double(const Shape& shape) { return shape.arithmetic == Arithmetic::kDoubles; }
 
 std::vector<int> widths_for(const Plan& laid) {
   const Target& target = laid.target;
   const int lanes = laid.arguments.output.lanes;
+  const bool is_free = is_in_double(laid.shape);
   // Feeding bounds these at any width, and each width is compiled by itself.
-  if (target.is_hopper && laid.shape.pass == Pass::kFilter && laid.arguments.taps.value == 1)
-    return {128};
+  if (!is_free && target.is_hopper && laid.shape.pass == Pass::kFilter &&
+      laid.arguments.taps.value == 1)
+    return {kMostWidth};
   std::vector<int> widths;
-  for (int width = 32; width <= (target.is_hopper ? 128 : 64) && width - 32 < lanes; width += 32) {
+  for (int width = 32; width <= (target.is_hopper ? kMostWidth : 64) && width - 32 < lanes;
+       width += 32) {
     // This one seldom repays its compiling.
-    if (width != 96 || round_up(lanes, 96) < std::min(round_up(lanes, 64), round_up(lanes, 128)))
+    if (is_free || width != 96 ||
+        round_up(lanes, 96) < std::min(round_up(lanes, 64), round_up(lanes, 128)))
       widths.push_back(width);
   }
   return widths;
 }
 
-std::vector<Variant> variants_for(const Plan& laid, const Room& room) {
-  const Target& target = laid.target;
+std::vector<Variant> variants_for(const Plan& laid, int width, const Room& room) {
+  const bool is_hopper = laid.target.is_hopper;
   const bool is_filter = laid.shape.pass == Pass::kFilter;
-  std::vector<Variant> variants;
-  for (const int width : widths_for(laid)) {
-    Variant variant{is_filter ? Kind::kFilterGradient : Kind::kGather, width, target.is_hopper,
-                    is_filter ? laid.arguments.taps.value : 1};
-    variants.push_back(variant);
-    // That gains only where many of the widest tiles read the same values.
-    variant.is_split_ahead = true;
-    if (room.may_split_ahead && target.is_hopper && width == (variant.taps > 1 ? 64 : 128) &&
-        laid.arguments.output.lanes > width)
-      variants.push_back(variant);
-  }
+  const Kind kind = is_filter ? Kind::kFilterGradient : Kind::kGather;
+  if (is_in_double(laid.shape)) return {variant_in_double(kind)};
+  const int taps = is_filter ? laid.arguments.taps.value : 1;
+  std::vector<Variant> variants{{kind, width, is_hopper, taps}};
+  // That gains only where many of the widest tiles read the same values.
+  if (room.may_split_ahead && is_hopper && width == (taps > 1 ? 64 : kMostWidth) &&
+      laid.arguments.output.lanes > width)
+    variants.push_back({kind, width, is_hopper, taps, true});
   return variants;
-}
-
-void lay_out(Plan& plan, const std::vector<int64_t>& sizes) {
-  for (const int64_t size : sizes) {
-    plan.offsets.push_back(plan.workspace_bytes);
-    plan.workspace_bytes += (size + 255) / 256 * 256;
-  }
-}
-
-// A value that has lost bits is off by 2^-36 at most, and its partner is below 2^15.
-float doubt_for(double terms) { return static_cast<float>(8 * std::sqrt(terms)); }
-
-// A short sum in float is so accurate that the Tensor Cores must be emptied more often to match it.
-// The backend cuts the sums of a strided data gradient short.
-int run_for(const Shape& shape) {
-  const bool is_cut = shape.pass == Pass::kData && std::ranges::max(shape.strides) > 1;
-  const int terms = terms_of(shape);
-  return terms < 256 ? 1 : terms < 1024 || is_cut ? 2 : 4;
-}
-
-// The remainders of a stride that the window's first tap does not reach.
-void skip_absent_taps(Arguments& arguments) {
-  for (int i = 1; i < kAxes; ++i) {
-    const Axis& axis = arguments.output.axes[i];
-    WindowAxis& window = arguments.window[i];
-    if (arguments.input.axes[i].folds.value > 1) continue;
-    for (int place = window.size - window.origin; place < axis.folds.value; ++place)
-      window.short_bits |= 1 << (axis.first_bit + place);
-  }
-}
-
-bool plan_gather(Plan& plan, const Variant& variant) {
-  const Target& target = plan.target;
-  Arguments& arguments = plan.arguments;
-  const Side& output = arguments.output;
-  const int width = variant.width;
-  Gather& gather = arguments.gather;
-  gather.width = divisor(width);
-  gather.blocks = divide_up(arguments.input.lanes, variant.depth());
-  gather.pieces = divide_up(arguments.input.lanes, kPiece);
-  gather.listed_lanes = gather.blocks * variant.depth();
-  const int depth = std::min(gather.pieces * kPiece, variant.depth());
-  gather.block_groups = divisor(depth / kGroupLanes);
-  gather.lane_tiles = divisor(divide_up(output.lanes, width));
-  gather.tiles = divide_up(arguments.grid.pixels, kTileRows) * gather.lane_tiles.value;
-  gather.is_output_plain =
-      output.lanes == output.channels.value || output.channels.value % width == 0 ? 1 : 0;
-  if (gather.is_output_plain != 0) skip_absent_taps(arguments);
-  gather.run = run_for(plan.shape);
-  arguments.doubt = doubt_for(1.0 * arguments.input.lanes * arguments.taps.value);
-
-  gather.slab_rows = round_up(kTileRows + longest_shift(arguments), 8);
-  if (gather.slab_rows > kMostSlabRows) return false;
-  gather.slab_bytes = round_up(int64_t{4} * gather.slab_rows * (depth + 1), 128);
-  const int stage_bytes = 4 * depth * width;
-  int shared_bytes = kBarrierBytes;
-  const auto adds = [&](int& count, int most, int bytes) {
-    if (count == most || shared_bytes + bytes > roomy_shared_bytes(variant)) return false;
-    shared_bytes += bytes;
-    ++count;
-    return true;
-  };
-  while (adds(gather.slabs, arguments.taps.value > 2 ? 2 : kMostSlabs, gather.slab_bytes))
-    adds(gather.stages, kMostStages, stage_bytes);
-  while (adds(gather.stages, kMostStages, stage_bytes)) continue;
-
-  const int columns = gather.lane_tiles.value * width;
-  const int split_slabs =
-      variant.is_split_ahead ? gather.tiles / gather.lane_tiles.value * gather.blocks : 0;
-  if (int64_t{gather.slab_bytes} * split_slabs > kMostBytesSplitAhead) return false;
-  lay_out(plan,
-          {int64_t{sizeof(Lane)} * gather.listed_lanes, int64_t{sizeof(Lane)} * columns,
-           int64_t{4} * columns,
-           int64_t{stage_bytes} * gather.lane_tiles.value * gather.blocks * arguments.taps.value,
-           int64_t{gather.slab_bytes} * split_slabs});
-  plan.launches = {{{Kind::kWeights},
-                    "split",
-                    columns / kLanesOfWeightBlock,
-                    kWeightThreads,
-                    kLanesOfWeightBlock * int{sizeof(Survey)}},
-                   {variant, "product", std::min(gather.tiles, target.multiprocessors),
-                    kProductThreads, shared_bytes}};
-  if (variant.is_split_ahead)
-    plan.launches.insert(plan.launches.begin() + 1,
-                         {variant, "split", split_slabs, round_up(gather.slab_rows, 32)});
-  plan.microseconds = plan.rounds() * microseconds_of_gather(arguments, variant, target);
-  return true;
-}
-
-// Returns its number of blocks.
-int plan_survey(Side& side, int images, int most_blocks) {
-  side.survey_pixels = images;
-  for (const Axis& axis : side.axes) side.survey_pixels *= axis.size.value;
-  const int groups = divide_up(side.channels.value, kGroupLanes);
-  side.survey_blocks = divisor(std::min(divide_up(side.survey_pixels, kPixelsOfSurveyBlock),
-                                        divide_up(most_blocks, groups)));
-  return groups * side.survey_blocks.value;
-}
-
-// More slices fill the GPU more evenly, but each has to be written and read again.
-void choose_slices(Arguments& arguments, const Variant& variant, const Target& target, int most) {
-  FilterGradient& filter = arguments.filter;
-  const int tiles = filter.row_tiles.value * filter.column_tiles.value;
-  const int least = divide_up(filter.chunks, kMostChunksInSlice);
-  const auto time_with = [&](int count) {
-    filter.chunks_in_slice = divide_up(filter.chunks, count);
-    filter.slices = divide_up(filter.chunks, filter.chunks_in_slice);
-    return microseconds_of_filter_gradient(arguments, variant, target);
-  };
-  std::pair best(time_with(least), least);
-  for (int waves = 1; waves <= 16; ++waves) {
-    const int count = std::min(waves * target.multiprocessors / tiles, most);
-    if (count > least) best = std::min(best, {time_with(count), count});
-  }
-  time_with(best.second);
-}
-
-// Each lane has an entry and a factor.
-int bytes_of_list(int lanes) { return kBarrierBytes + lanes * int{sizeof(Lane) + 4}; }
-
-bool plan_filter_gradient(Plan& plan, const Variant& variant, std::size_t limit) {
-  const int width = variant.width;
-  const Target& target = plan.target;
-  Arguments& arguments = plan.arguments;
-  FilterGradient& filter = arguments.filter;
-  filter.row_tiles = divisor(divide_up(arguments.input.lanes, kTileRows));
-  filter.column_tiles = divisor(divide_up(arguments.output.lanes, width));
-  filter.input_lanes = divisor(arguments.input.lanes);
-  arguments.doubt = doubt_for(arguments.grid.pixels);
-
-  // Three totals of a wider tile would not fit into the registers.
-  if (variant.taps > 1 && (variant.taps != 3 || width > 64 || !target.is_hopper ||
-                           longest_shift(arguments) > kMostOverlapOfChunks))
-    return false;
-  filter.chunk_step = kChunk - longest_shift(arguments);
-  filter.chunks = divide_up(arguments.grid.pixels, filter.chunk_step);
-  const int results = arguments.input.lanes * variant.taps * arguments.output.lanes;
-  const int surveys[] = {round_up(int64_t{sizeof(Survey)} * arguments.input.channels.value, 256),
-                         round_up(int64_t{sizeof(Survey)} * arguments.output.channels.value, 256)};
-  plan.cleared_bytes = surveys[0] + surveys[1];
-  filter.bands = divisor((filter.row_tiles.value * kTileRows + filter.column_tiles.value * width) /
-                         kBandLanes);
-  const int64_t split_bytes =
-      variant.is_split_ahead ? int64_t{kBandBytes} * filter.bands.value * filter.chunks : 0;
-  if (split_bytes > kMostBytesSplitAhead) return false;
-  const int64_t room =
-      static_cast<int64_t>(std::min<size_t>(limit, INT32_MAX)) / 256 * 256 - split_bytes;
-  choose_slices(arguments, variant, target,
-                static_cast<int>((room - surveys[0] - surveys[1]) / 4 / results));
-  lay_out(plan, {surveys[0], surveys[1], int64_t{4} * filter.slices * results, split_bytes});
-
-  const int tables = bytes_of_list(kTileRows + round_up(width, kBandLanes));
-  const int stage_bytes = 4 * kChunk * (kTileRows + width);
-  filter.stages = std::min((roomy_shared_bytes(variant) - tables) / stage_bytes, 4);
-  const int most_blocks = 6 * target.multiprocessors;
-  plan.launches = {
-      {{Kind::kFilterHelpers},
-       "survey",
-       plan_survey(arguments.input, plan.shape.x[0], most_blocks) +
-           plan_survey(arguments.output, plan.shape.x[0], most_blocks)},
-      {variant, "product", filter.row_tiles.value * filter.column_tiles.value * filter.slices,
-       kProductThreads, tables + filter.stages * stage_bytes},
-      {{Kind::kFilterHelpers}, "finish", divide_up(results, kPlainThreads)}};
-  if (variant.is_split_ahead)
-    plan.launches.insert(plan.launches.begin() + 1,
-                         {{Kind::kBands},
-                          "split",
-                          divide_up(filter.chunks, kPlainThreads / kChunk) * filter.bands.value,
-                          kPlainThreads,
-                          bytes_of_list(kBandLanes)});
-  plan.microseconds = plan.rounds() * microseconds_of_filter_gradient(arguments, variant, target);
-  return true;
 }
 
 // The fewest strips whose slabs fit.
@@ -243,7 +61,8 @@ int strips_for(const Arguments& whole) {
 
 std::vector<Plan> layouts_of(const Plan& bare, const Shape& round) {
   std::vector<Plan> plans;
-  for (int axes = 0; axes <= (round.pass == Pass::kFilter ? 1 : 2); ++axes) {
+  const int most_tapped = is_in_double(round) ? 0 : round.pass == Pass::kFilter ? 1 : 2;
+  for (int axes = 0; axes <= most_tapped; ++axes) {
     std::optional<Arguments> laid = lay_on_grid(round, {axes});
     if (const int strips = laid ? strips_for(*laid) : 1; strips > 1)
       laid = lay_on_grid(round, {axes, strips});
@@ -254,6 +73,20 @@ std::vector<Plan> layouts_of(const Plan& bare, const Shape& round) {
     Plan& swapped = plans.emplace_back(plans[0]);
     swapped.is_swapped = true;
     std::swap(swapped.arguments.input, swapped.arguments.output);
+  }
+  return plans;
+}
+
+std::vector<Plan> tilings_of(const Plan& laid, const Room& room) {
+  std::vector<Plan> plans;
+  for (const int width : widths_for(laid)) {
+    for (const Variant& variant : variants_for(laid, width, room)) {
+      Plan plan = laid;
+      plan.variant = variant;
+      if (laid.shape.pass == Pass::kFilter ? tile_filter_gradient(plan, width, room.bytes)
+                                           : tile_gather(plan, width))
+        plans.push_back(std::move(plan));
+    }
   }
   return plans;
 }
@@ -298,6 +131,7 @@ int terms_of(const Shape& shape) {
 
 std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, const Room& room) {
   std::vector<Plan> plans;
+  if (is_in_double(shape) && !target.is_hopper) return plans;
   for (const Dims& dims : {shape.x, shape.w, shape.y}) {
     if (std::ranges::min(dims) < 1) return plans;
   }
@@ -306,13 +140,9 @@ std::vector<Plan> Plan::all_for(const Shape& shape, const Target& target, const 
     if (!round) break;
     bool is_cramped = false;
     for (const Plan& laid : layouts_of({shape, target, parts}, *round)) {
-      for (const Variant& variant : variants_for(laid, room)) {
-        Plan plan = laid;
-        plan.variant = variant;
-        if (!(shape.pass == Pass::kFilter ? plan_filter_gradient(plan, variant, room.bytes)
-                                          : plan_gather(plan, variant)))
-          continue;
-        if (plan.workspace_bytes > room.bytes / 2 && !variant.is_split_ahead) is_cramped = true;
+      for (Plan& plan : tilings_of(laid, room)) {
+        if (plan.workspace_bytes > room.bytes / 2 && !plan.variant.is_split_ahead)
+          is_cramped = true;
         if (plan.workspace_bytes <= room.bytes) plans.push_back(std::move(plan));
       }
     }

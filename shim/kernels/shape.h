@@ -9,6 +9,9 @@ namespace cudnn_shim::kernels {
 
 enum class Pass { kForward, kData, kFilter };
 
+// Halves are quicker. Doubles give the float that is nearest to the sum, and need a Hopper.
+enum class Arithmetic { kHalves, kDoubles };
+
 // Images or filters, channels, and the three axes. A flat image has a depth of one.
 using Dims = std::array<int, 2 + kAxes>;
 
@@ -18,6 +21,7 @@ struct Shape {
   Dims x, w, y;
   std::array<int, kAxes> pads{}, strides{1, 1, 1}, dilations{1, 1, 1};
   int groups = 1;
+  Arithmetic arithmetic = Arithmetic::kHalves;
 };
 
 // No element may lie 2^31 or more from the first.

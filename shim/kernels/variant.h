@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "shim/kernels/arguments.h"
+
 namespace cudnn_shim::kernels {
 
 struct Variant {
@@ -23,7 +25,13 @@ struct Variant {
   int taps = 1;
   // A product copies what another kernel has split, instead of splitting it again for each tile.
   bool is_split_ahead = false;
+  // Such a product has the most width, and is told how much of that to use.
+  bool is_in_double = false;
 };
+
+inline Variant variant_in_double(Variant::Kind kind) {
+  return {kind, kMostWidth, true, 1, false, true};
+}
 
 // The least of all GPUs from 8.0 on is 99 KiB.
 inline int most_shared_bytes(bool is_hopper) { return (is_hopper ? 227 : 99) << 10; }

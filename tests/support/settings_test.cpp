@@ -65,6 +65,7 @@ TEST(Settings, TakeEverySpellingWhoseMeaningIsPlain) {
   expect_meaning("FAST", &Settings::fast, true, {"Y", "enabled", "1"});
   expect_meaning("KERNELS", &Settings::kernels, KernelSetting::kForcedPortable,
                  {"forced-portable", "forced_portable"});
+  expect_meaning("KERNELS", &Settings::kernels, KernelSetting::kForcedDouble, {"forced-double"});
   expect_meaning("SCRATCH_MB", &Settings::scratch_bytes, std::size_t{2} << 30U,
                  {"2G", "2 GiB", "2gb", "2Gi", "2048", "2048.0", "2048M", "2097152K"});
   expect_meaning("SCRATCH_MB", &Settings::scratch_bytes, std::size_t{1536} << 20U, {"1.5G"});

@@ -16,8 +16,8 @@ class FilterCode {
 
   void write() const {
     if (!variant_.is_split_ahead) {
-      lanes_.add(kInput, first_row_, 0, kTileRows);
-      lanes_.add(kOutput, first_column_, kTileRows, variant_.width);
+      lanes_.add(kInput, tile_.first_row, 0, kTileRows);
+      lanes_.add(kOutput, tile_.first_column, kTileRows, variant_.width);
       if (variant_.taps > 1) clear_stages();
     }
     emit("bar.sync", {Int(0)});
@@ -59,10 +59,11 @@ class FilterCode {
   }
 
   void copy_bands() const {
-    const Int first_of_output = argument(filter_.row_tiles.value) * 2 + first_column_ / kBandLanes;
-    for_range(first_chunk_, end_chunk_, 1, [&](const Int& chunk) {
+    const Int first_of_output =
+        argument(filter_.row_tiles.value) * 2 + tile_.first_column / kBandLanes;
+    for_range(tile_.first_chunk, tile_.end_chunk, 1, [&](const Int& chunk) {
       stages_.await_free();
-      stages_.publish_copy(split_band_at(chunk, first_row_ / kBandLanes), 0, kStartOfOutput);
+      stages_.publish_copy(split_band_at(chunk, tile_.first_row / kBandLanes), 0, kStartOfOutput);
       stages_.publish_copy(split_band_at(chunk, first_of_output), kStartOfOutput,
                            stage_rows() - kStartOfOutput);
       stages_.advance();
@@ -75,17 +76,17 @@ class FilterCode {
     either(
         warp < input_warps,
         [&] {
-          feed({kInput, first_row_, 0, kTileRows, teams_}, warp, input_warps);
+          feed({kInput, tile_.first_row, 0, kTileRows, teams_}, warp, input_warps);
         },
         [&] {
-          feed({kOutput, first_column_, kTileRows, variant_.width, column_bands_},
+          feed({kOutput, tile_.first_column, kTileRows, variant_.width, column_bands_},
                warp - input_warps, kFeedingWarps - input_warps);
         });
   }
 
   Share share_at(const Operand& operand, const Int& index) const {
     // One band has two shares, and two have four.
-    return {first_chunk_ + (index >> operand.bands), index / 2 & (operand.bands - 1),
+    return {tile_.first_chunk + (index >> operand.bands), index / 2 & (operand.bands - 1),
             index % 2 * 32 + lane_of_warp()};
   }
 
@@ -95,29 +96,33 @@ class FilterCode {
       return pixel_of_chunk(operand.side, share.chunk, share.row);
     };
     const Place pixel = pixel_of(warp);
-    const Variable<Int> rings_chunk(first_chunk_);
-    for_range(warp, (end_chunk_ - first_chunk_) << operand.bands, warps, [&](const Int& index) {
-      const Share share = share_at(operand, index);
-      const Int first = share.band * kBandLanes;
-      const Int place = first + operand.first_place;
-      const std::vector<Float> values = registers<Float>(std::min(operand.lanes, kBandLanes));
-      read(operand.side, pixel, LaneList::table_from(place), operand.first_lane + first, values);
-      // This fills the wait for those loads.
-      const Place next = pixel_of(index + warps);
-      assign(pixel.offset, next.offset);
-      assign(pixel.bits, next.bits);
-      repeat_while([&] { return rings_chunk < share.chunk; },
-                   [&] {
-                     stages_.advance();
-                     rings_chunk.set(rings_chunk + 1);
-                   });
-      stages_.await_free();
-      lanes_.store(
-          values, place,
-          operand.lanes % kBandLanes == 0 ? kBlockPieces : operand.lanes / kPiece - first / kPiece,
-          {(stages_.stage() + place * (kBandRows / kBandLanes) + share.row) * kGroupBytes, kChunk});
-      stages_.publish();
-    });
+    const Variable<Int> rings_chunk(tile_.first_chunk);
+    for_range(
+        warp, (tile_.end_chunk - tile_.first_chunk) << operand.bands, warps, [&](const Int& index) {
+          const Share share = share_at(operand, index);
+          const Int first = share.band * kBandLanes;
+          const Int place = first + operand.first_place;
+          const std::vector<Float> values = registers<Float>(std::min(operand.lanes, kBandLanes));
+          read(operand.side, pixel, LaneList::table_from(place), operand.first_lane + first,
+               values);
+          // This fills the wait for those loads.
+          const Place next = pixel_of(index + warps);
+          assign(pixel.offset, next.offset);
+          assign(pixel.bits, next.bits);
+          repeat_while([&] { return rings_chunk < share.chunk; },
+                       [&] {
+                         stages_.advance();
+                         rings_chunk.set(rings_chunk + 1);
+                       });
+          stages_.await_free();
+          lanes_.store(
+              values, place,
+              operand.lanes % kBandLanes == 0 ? kBlockPieces
+                                              : operand.lanes / kPiece - first / kPiece,
+              {(stages_.stage() + place * (kBandRows / kBandLanes) + share.row) * kGroupBytes,
+               kChunk});
+          stages_.publish();
+        });
   }
 
   // Columns beyond the last may not be fed. What they make is never stored.
@@ -125,7 +130,7 @@ class FilterCode {
     std::vector<Totals> taps;
     while (std::ssize(taps) < variant_.taps) taps.emplace_back(variant_);
     const Float ones[] = {1.0F, 1.0F};
-    for_range(first_chunk_, end_chunk_, 1, [&](const Int& /*chunk*/) {
+    for_range(tile_.first_chunk, tile_.end_chunk, 1, [&](const Int& /*chunk*/) {
       stages_.await_full();
       // In a feeding warp, this would wait for its loads.
       if (!variant_.is_split_ahead) show_stores_to_tensor_cores(variant_);
@@ -146,10 +151,11 @@ class FilterCode {
 
   void store(const Totals& totals, int tap, const Int& first_row) const {
     const Int rows = argument(kInput.lanes);
-    const Int column = first_column_ + Totals::first_column();
+    const Int column = tile_.first_column + Totals::first_column();
     for (int half = 0; half < 2; ++half) {
-      const Int row = first_row_ + first_row + 8 * half;
-      const Long start = sum_at(slice_, (column * variant_.taps + tap) * rows + row);
+      const Int row = tile_.first_row + first_row + 8 * half;
+      const Long start =
+          sum_at(tile_.slice, (column * variant_.taps + tap) * rows + row, sizeof(float));
       const Int columns = select(row < rows, argument(kOutput.lanes) - column, 0);
       for (int i = 0; i < totals.size(); ++i) {
         if (Totals::row_of(i) == half)
@@ -161,16 +167,10 @@ class FilterCode {
 
   const Variant& variant_;
   const FilterGradient& filter_ = kArguments.filter;
-  Division by_columns_ = divide(block_index(), filter_.column_tiles);
-  Division by_rows_ = divide(by_columns_.quotient, filter_.row_tiles);
-  Int first_column_ = by_columns_.remainder * variant_.width;
-  Int first_row_ = by_rows_.remainder * kTileRows;
-  Int slice_ = by_rows_.quotient;
-  Int first_chunk_ = slice_ * argument(filter_.chunks_in_slice);
-  Int end_chunk_ = min(first_chunk_ + argument(filter_.chunks_in_slice), argument(filter_.chunks));
-  Int teams_ = select(first_row_ + kTeamRows < argument(kInput.lanes), 2, 1);
+  FilterTile tile_{variant_.width};
+  Int teams_ = select(tile_.first_row + kTeamRows < argument(kInput.lanes), 2, 1);
   Int column_bands_ = variant_.width > kBandLanes
-                          ? select(first_column_ + kBandLanes < argument(kOutput.lanes), 2, 1)
+                          ? select(tile_.first_column + kBandLanes < argument(kOutput.lanes), 2, 1)
                           : 1;
   LaneList lanes_{kTileRows + round_up(variant_.width, kBandLanes)};
   Int fillers_ =

@@ -85,9 +85,7 @@ class GatherCode {
   }
 
  private:
-  struct Tile {
-    Int first_pixel;
-    Int lane_tile;
+  struct Tile : GatherTile {
     std::vector<Int> first_taps;  // of the rows, and of the columns
     Int blocks;                   // none if its lanes have no weights
   };
@@ -98,13 +96,8 @@ class GatherCode {
   Int stage_bytes() const { return stage_rows() * kGroupBytes; }
 
   void for_each_tile(const std::function<void(const Tile&)>& visit) const {
-    for_range(block_index(), argument(kGather.tiles), block_count(), [&](const Int& index) {
-      const Int pixel_tile = divide(index, kGather.lane_tiles).quotient;
-      // Tiles of lanes may differ in their taps, so each block takes them in turns.
-      Tile tile{pixel_tile * kTileRows,
-                divide(index + pixel_tile, kGather.lane_tiles).remainder,
-                {},
-                argument(kGather.blocks)};
+    for_each_gather_tile([&](const GatherTile& place) {
+      Tile tile{place, {}, argument(kGather.blocks)};
       const Int needs = LaneParts(kOutput, tile.lane_tile * variant_.width).place().bits;
       for (int i = 0; i < 2; ++i) {
         tile.first_taps.push_back(min(needs & argument(kArguments.window[1 + i].short_bits), 1));
@@ -202,7 +195,7 @@ class GatherCode {
         slabs_.release();
         slabs_.advance();
       });
-      write_results(sums, tile.first_pixel + Totals::first_row(warp),
+      write_results(variant_, sums, tile.first_pixel + Totals::first_row(warp),
                     tile.lane_tile * variant_.width);
     });
   }

@@ -20,22 +20,16 @@ Float with_bias(const Float& value, const Int& lane) {
   return sum;
 }
 
-// Of two neighbouring lanes.
-std::vector<Float> scales_at(const Int& lane, int further) {
-  std::vector<Float> scales = registers<Float>(2);
-  emit("ld.global.nc.v2.f32",
-       {list(scales, 0, 2),
-        at(float_at(argument(kArguments.gather.weight_scales), lane), further * 4)});
-  return scales;
-}
-
 class Results {
  public:
-  Results(const TileSums& sums, const Int& first_pixel, const Int& first_lane)
-      : sums_(sums),
+  Results(const Variant& variant, const TileSums& sums, const Int& first_pixel,
+          const Int& first_lane)
+      : is_in_double_(variant.is_in_double),
+        width_(is_in_double_ ? argument(kArguments.gather.width.value) : Int(variant.width)),
+        sums_(sums),
         totals_(sums.totals),
         first_pixel_(first_pixel),
-        is_whole_(first_lane + (2 * totals_.size() - 1) < argument(kOutput.lanes)),
+        is_whole_(first_lane + width_ - 1 < argument(kOutput.lanes)),
         own_lane_(first_lane + Totals::first_column()),
         pixels_{pixel_at(kOutput, first_pixel), pixel_at(kOutput, first_pixel + 8)} {}
 
@@ -58,6 +52,16 @@ class Results {
   }
 
  private:
+  // Of two neighbouring lanes.
+  std::vector<Float> scales_at(const Int& lane, int further) const {
+    if (is_in_double_) return {1.0F, 1.0F};
+    std::vector<Float> scales = registers<Float>(2);
+    emit("ld.global.nc.v2.f32",
+         {list(scales, 0, 2),
+          at(float_at(argument(kArguments.gather.weight_scales), lane), further * 4)});
+    return scales;
+  }
+
   void write_plainly(const std::vector<Float>& scales) const {
     const Place first = LaneParts(kOutput, own_lane_).place();
     const Int offsets[] = {offset_of(pixels_[0], first), offset_of(pixels_[1], first)};
@@ -66,7 +70,7 @@ class Results {
     for (int i = 0; i < totals_.size(); ++i) {
       const int row = Totals::row_of(i);
       const Int further = argument(kOutput.channel_offsets[1]) * Totals::column_of(i);
-      emit_if(-1 < offsets[row], "st.global.f32",
+      emit_if((-1 < offsets[row]) & (i / kBatch * kBatch * 2 < width_), "st.global.f32",
               {at(float_at(starts[row], further)), totals_[i] * scales[i / 4 * 2 + i % 2]});
     }
   }
@@ -116,7 +120,7 @@ class Results {
 
   void write_with_care(const Bool& may_doubt) const {
     const Variable<Long> doubted(Long(Int(0)));
-    for_range(0, totals_.size(), kBatch, [&](const Int& first) {
+    for_range(0, width_ / 2, kBatch, [&](const Int& first) {
       const auto left =
           compute<Long>("cvt.u64.u32", {write_batch(own_lane_ + first * 2, may_doubt)});
       emit("or.b64", {doubted, doubted, compute<Long>("shl.b64", {left, first})});
@@ -143,6 +147,8 @@ class Results {
         });
   }
 
+  bool is_in_double_;
+  Int width_;
   const TileSums& sums_;
   const Totals& totals_;
   Int first_pixel_;
@@ -153,8 +159,9 @@ class Results {
 
 }  // namespace
 
-void write_results(const TileSums& sums, const Int& first_pixel, const Int& first_lane) {
-  Results(sums, first_pixel, first_lane).write();
+void write_results(const Variant& variant, const TileSums& sums, const Int& first_pixel,
+                   const Int& first_lane) {
+  Results(variant, sums, first_pixel, first_lane).write();
 }
 
 }  // namespace cudnn_shim::kernels::ptx

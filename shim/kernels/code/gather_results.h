@@ -13,6 +13,7 @@ struct TileSums {
 };
 
 // `first_pixel` is the thread's own, and `first_lane` the tile's.
-void write_results(const TileSums& sums, const Int& first_pixel, const Int& first_lane);
+void write_results(const Variant& variant, const TileSums& sums, const Int& first_pixel,
+                   const Int& first_lane);
 
 }  // namespace cudnn_shim::kernels::ptx

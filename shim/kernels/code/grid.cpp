@@ -68,10 +68,11 @@ Long float_at(const Long& data, const Int& offset) {
   return advanced(data, offset, argument(kArguments.float_bytes));
 }
 
-Long sum_at(const Int& slice, const Int& index) {
+Long sum_at(const Int& slice, const Int& index, int bytes_each) {
   const Int results =
       argument(kInput.lanes) * argument(kArguments.taps.value) * argument(kOutput.lanes);
-  return advanced(float_at(argument(kArguments.filter.sums), index), slice * 4, results);
+  return advanced(advanced(argument(kArguments.filter.sums), index, bytes_each), slice * bytes_each,
+                  results);
 }
 
 Place pixel_at(const Side& side, const Int& index) {

@@ -33,7 +33,7 @@ inline Long survey_at(const Side& side, const Int& channel) {
 }
 
 // Among a filter gradient's sums of slices.
-Long sum_at(const Int& slice, const Int& index);
+Long sum_at(const Int& slice, const Int& index, int bytes_each);
 
 // A pixel's offset and a lane's add up to an element's. The element exists if the pixel has all
 // the bits that the lane needs.

@@ -13,6 +13,7 @@ constexpr int kEvenRegisters = 128;
 
 // Feeding warps that only copy can spare nearly all of theirs.
 int registers_of_team(const Variant& variant) {
+  if (variant.is_in_double) return 192;
   if (variant.width * (variant.taps + 1) <= kEvenRegisters) return kEvenRegisters;
   return variant.is_split_ahead ? 224 : 160;
 }

@@ -32,8 +32,23 @@ void write_comparison() {
             {at(word(offsetof(Comparison, squares)), 8 * i), warp_sum(sums[i])});
 }
 
+constexpr std::size_t kBytes = sizeof(Arguments);
+
+Kernel finish_of(const Variant& variant) {
+  return {"finish", kPlainThreads, 4, kBytes, [&] { write_filter_finish(variant); }};
+}
+
+std::vector<Kernel> kernels_in_double(const Variant& variant) {
+  if (variant.kind == Variant::Kind::kGather)
+    return {{"widen", kWeightThreads, 2, kBytes, write_weight_widening},
+            {"product", kProductThreads, 1, kBytes, [&] { write_gather_in_double(variant); }}};
+  return {
+      {"product", kProductThreads, 1, kBytes, [&] { write_filter_gradient_in_double(variant); }},
+      finish_of(variant)};
+}
+
 std::vector<Kernel> kernels_of(const Variant& variant) {
-  constexpr std::size_t kBytes = sizeof(Arguments);
+  if (variant.is_in_double) return kernels_in_double(variant);
   switch (variant.kind) {
     case Variant::Kind::kWeights:
       return {{"split", kWeightThreads, 2, kBytes, write_weight_splitting}};
@@ -43,8 +58,7 @@ std::vector<Kernel> kernels_of(const Variant& variant) {
       return {{"split", kMostSlabRows, 2, kBytes, [&] { write_slab_splitting(variant); }}, product};
     }
     case Variant::Kind::kFilterHelpers:
-      return {{"survey", kPlainThreads, 3, kBytes, write_survey},
-              {"finish", kPlainThreads, 4, kBytes, write_filter_finish}};
+      return {{"survey", kPlainThreads, 3, kBytes, write_survey}, finish_of(variant)};
     case Variant::Kind::kFilterGradient:
       return {{"product", kProductThreads, 1, kBytes, [&] { write_filter_gradient(variant); }}};
     case Variant::Kind::kBands: return {{"split", kPlainThreads, 2, kBytes, write_band_splitting}};
@@ -61,7 +75,7 @@ std::string Variant::name_of(const std::string& kernel) const {
   constexpr const char* kKinds[] = {"weights", "gather", "helpers",
                                     "filter",  "bands",  "comparison"};
   return concat(kernel, "_", kKinds[static_cast<int>(kind)], "_", width, "_", taps,
-                is_split_ahead ? "_ahead" : "");
+                is_split_ahead ? "_ahead" : "", is_in_double ? "_double" : "");
 }
 
 std::string ptx_of(const std::vector<Variant>& variants) {

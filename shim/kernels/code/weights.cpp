@@ -1,5 +1,6 @@
-// Readies a gather: it splits the weights, with one scale for each output lane, and lists the
-// lanes.
+// Readies a gather. It lists the lanes, and widens the weights or splits them, with one scale for
+// each output lane.
+#include "shim/kernels/code/doubles.h"
 #include "shim/kernels/code/kernels.h"
 #include "shim/kernels/code/splitting.h"
 
@@ -31,6 +32,16 @@ void list_input_lanes() {
       [](const Int& lane) { LaneTable::of(kInput, lane).put(LaneParts(kInput, lane).place()); });
 }
 
+// The threads of one output lane share these.
+void for_each_group(const std::function<void(const Int& group, const Int& tap)>& visit) {
+  for_range(thread_index() / kLanesOfWeightBlock,
+            argument(kArguments.gather.pieces) * 2 * argument(kArguments.taps.value),
+            kWeightThreads / kLanesOfWeightBlock, [&](const Int& index) {
+              const auto [group, tap] = divide(index, kArguments.taps);
+              visit(group, tap);
+            });
+}
+
 void write_group(const Parts& parts, const Int& lane, const Int& group, const Int& tap) {
   const Gather& gather = kArguments.gather;
   const auto [tile, column] = divide(lane, gather.width);
@@ -46,6 +57,24 @@ void write_group(const Parts& parts, const Int& lane, const Int& group, const In
 
 }  // namespace
 
+void write_weight_widening() {
+  const Gather& gather = kArguments.gather;
+  const Int lane = block_index() * kLanesOfWeightBlock + thread_index() % kLanesOfWeightBlock;
+  const LaneParts output(kOutput, lane);
+  list_input_lanes();
+  when(thread_index() < kLanesOfWeightBlock,
+       [&] { LaneTable::of(kOutput, lane).put(output.place()); });
+  const Division in_tile = divide(lane, gather.width);
+  for_each_group([&](const Int& group, const Int& tap) {
+    const Int row =
+        (in_tile.quotient * argument(gather.pieces) + group / 2) * argument(gather.width.value) +
+        in_tile.remainder;
+    const Long start = advanced(argument(gather.weights), row, bytes_of_doubles(kPiece));
+    store_widened("global", advanced(start, group % 2, 8 * kGroupLanes),
+                  read_group(output, group, tap));
+  });
+}
+
 void write_weight_splitting() {
   const Gather& gather = kArguments.gather;
   const Int own = thread_index() % kLanesOfWeightBlock;
@@ -56,15 +85,6 @@ void write_weight_splitting() {
   list_input_lanes();
 
   const LaneParts output(kOutput, lane);
-  const auto for_each_group =
-      [&](const std::function<void(const Int& group, const Int& tap)>& visit) {
-        for_range(thread_index() / kLanesOfWeightBlock,
-                  argument(gather.pieces) * 2 * argument(kArguments.taps.value),
-                  kWeightThreads / kLanesOfWeightBlock, [&](const Int& index) {
-                    const auto [group, tap] = divide(index, kArguments.taps);
-                    visit(group, tap);
-                  });
-      };
   const RunningRange seen;
   for_each_group([&](const Int& group, const Int& tap) {
     seen.add(Range::of(read_group(output, group, tap)));

@@ -129,13 +129,31 @@ void multiply_halves(const Lanes& lanes) {
   }
 }
 
+void multiply_doubles(const Lanes& lanes) {
+  const std::vector<Operand>& operands = lanes.begin()->second->awaited()->operands;
+  for (const auto& [lane, thread] : lanes) {
+    for (unsigned i = 0; i < 4; ++i) {
+      auto sum = std::bit_cast<double>(thread->get(operands[3].parts[i]));
+      for (unsigned k = 0; k < 16; ++k) {
+        const auto term = [&](unsigned line, const Operand& part) {
+          return std::bit_cast<double>(lanes.at(4 * line + k % 4)->get(part));
+        };
+        sum += term(lane / 4, operands[1].parts[k / 4 * 2 + i / 2]) *
+               term(lane % 4 * 2 + i % 2, operands[2].parts[k / 4]);
+      }
+      thread->set(operands[0].parts[i], std::bit_cast<Bits>(sum));
+    }
+  }
+}
+
 void complete(const Lanes& lanes) {
   const std::string& name = lanes.begin()->second->awaited()->name;
   std::map<unsigned, Answer> answers;
   if (name == "ldmatrix" || name == "stmatrix") {
     move_matrices(lanes);
   } else if (name == "mma") {
-    multiply_halves(lanes);
+    (lanes.begin()->second->awaited()->formats[0].bits == 64 ? multiply_doubles
+                                                             : multiply_halves)(lanes);
   } else if (name != "bar") {
     for (const auto& [lane, thread] : lanes) answers[lane] = answer_for(lanes, lane);
   }

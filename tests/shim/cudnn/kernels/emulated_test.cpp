@@ -15,6 +15,7 @@
 namespace cudnn_shim::test::emulated_kernels {
 namespace {
 
+using kernels::Arithmetic;
 using kernels::Pass;
 using kernels::Plan;
 using kernels::Shape;
@@ -117,28 +118,60 @@ INSTANTIATE_TEST_SUITE_P(In, EmulatedKernels,
                          [](const auto& each) { return std::to_string(each.index); });
 
 // Any plan must be right, and not just the quickest.
-TEST_P(EmulatedKernels, AreRightForARandomShapeAndPlan) {
+void expect_right_for_random_shape(Pass pass, Arithmetic arithmetic) {
   std::mt19937 random(testing::UnitTest::GetInstance()->random_seed());
   const auto among = [&](std::initializer_list<int> choices) {
     return *(choices.begin() + random() % choices.size());
   };
-  Shape shape{.pass = GetParam(), .x = {}, .w = {}, .y = {}, .groups = among({1, 1, 1, 2})};
+  Shape shape{.pass = pass,
+              .x = {},
+              .w = {},
+              .y = {},
+              .groups = among({1, 1, 1, 2}),
+              .arithmetic = arithmetic};
   shape.x = {among({1, 2}), among({3, 16, 32, 70}) * shape.groups, among({1, 1, 1, 3}),
              among({1, 4, 7}), among({2, 5, 9, 9, 70})};
   shape.w[0] = among({2, 16, 32, 80}) * shape.groups;
   for (int i = 0; i < kernels::kAxes; ++i) {
     const int size = shape.x[2 + i];
     shape.strides[i] = size > 1 ? among({1, 1, 2, 3}) : 1;
-    shape.dilations[i] = shape.strides[i] == 1 || GetParam() != Pass::kData ? among({1, 1, 2}) : 1;
+    shape.dilations[i] = shape.strides[i] == 1 || pass != Pass::kData ? among({1, 1, 2}) : 1;
     shape.pads[i] = size > 1 ? among({0, 1, 1, 3}) : 0;
     shape.w[2 + i] =
         std::min(among({1, 2, 3, 3, 4}), (size + 2 * shape.pads[i] - 1) / shape.dilations[i] + 1);
   }
   shape = completed(shape);
-  const std::vector<Plan> plans = Plan::all_for(shape, {among({0, 1, 1}) == 1, 2});
+  const bool is_hopper = among({0, 1, 1}) == 1 || arithmetic == Arithmetic::kDoubles;
+  const std::vector<Plan> plans = Plan::all_for(shape, {is_hopper, 2});
   ASSERT_FALSE(plans.empty());
   Case(shape, among({0, 0, 1}) == 1)
       .expect_right(plans[random() % plans.size()], among({0, 0, 1}) == 0 ? 0 : 0.5F);
+}
+
+TEST_P(EmulatedKernels, AreRightForARandomShapeAndPlan) {
+  expect_right_for_random_shape(GetParam(), Arithmetic::kHalves);
+}
+
+TEST_P(EmulatedKernels, AreRightInDoubleForARandomShapeAndPlan) {
+  expect_right_for_random_shape(GetParam(), Arithmetic::kDoubles);
+}
+
+// Its stride lets the tiles of a data gradient skip some places of the window.
+TEST_P(EmulatedKernels, GiveTheNearestFloatInDoubleOverWideRanges) {
+  const Shape shape = completed({.pass = GetParam(),
+                                 .x = {3, 32, 1, 7, 5},
+                                 .w = {16, 0, 1, 3, 3},
+                                 .y = {},
+                                 .pads = {0, 1, 1},
+                                 .strides = {1, 2, 2},
+                                 .arithmetic = Arithmetic::kDoubles});
+  const Case layer(shape, false, [](int operand, Array& array) {
+    for (double& value : array.values) value *= std::exp2(8 * value);
+    if (operand == 2) array[0] = INFINITY;
+  });
+  const std::vector<Plan> plans = Plan::all_for(shape, {true, 2});
+  EXPECT_FALSE(plans.empty());
+  for (const Plan& plan : plans) layer.expect_right(plan, 0, 0);
 }
 
 Shape small_layer(Pass pass) {

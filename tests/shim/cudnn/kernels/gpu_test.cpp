@@ -32,7 +32,8 @@ class GpuKernels : public GpuTest, public testing::WithParamInterface<const char
     EXPECT_EQ(counted, count) << log;
   }
 };
-INSTANTIATE_TEST_SUITE_P(As, GpuKernels, testing::Values("forced", "forced-portable"));
+INSTANTIATE_TEST_SUITE_P(As, GpuKernels,
+                         testing::Values("forced", "forced-portable", "forced-double"));
 
 void expect_accurate(Host& host, const ConvolutionSpec& spec) {
   const ConvolutionCase c(host, spec);

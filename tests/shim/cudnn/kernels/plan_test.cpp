@@ -77,7 +77,9 @@ TEST_P(KernelCode, AssemblesWithoutAWord) {
   if (is_hopper)
     variants.insert(variants.end(), {{kGather, 128, true, 1, true},
                                      {kFilterGradient, 64, true, 3},
-                                     {kFilterGradient, 64, true, 3, true}});
+                                     {kFilterGradient, 64, true, 3, true},
+                                     kernels::variant_in_double(kGather),
+                                     kernels::variant_in_double(kFilterGradient)});
   write_file(scratch.path() / "code.ptx", kernels::ptx_of(variants));
   const Outcome outcome =
       run_program({build_folder() / "real-cudnn/assembler/nvidia/cuda_nvcc/bin/ptxas", "-arch",

@@ -1,0 +1,25 @@
+#include "shim/kernels/code/tiles.h"
+
+namespace cudnn_shim::kernels::ptx {
+
+void for_each_gather_tile(const std::function<void(const GatherTile&)>& visit) {
+  const Gather& gather = kArguments.gather;
+  for_range(block_index(), argument(gather.tiles), block_count(), [&](const Int& index) {
+    const Int pixel_tile = divide(index, gather.lane_tiles).quotient;
+    // Tiles of lanes may differ in their taps, so each block takes them in turns.
+    visit({pixel_tile * kTileRows, divide(index + pixel_tile, gather.lane_tiles).remainder});
+  });
+}
+
+FilterTile::FilterTile(const Int& width) {
+  const FilterGradient& filter = kArguments.filter;
+  const Division by_columns = divide(block_index(), filter.column_tiles);
+  const Division by_rows = divide(by_columns.quotient, filter.row_tiles);
+  first_column = by_columns.remainder * width;
+  first_row = by_rows.remainder * kTileRows;
+  slice = by_rows.quotient;
+  first_chunk = slice * argument(filter.chunks_in_slice);
+  end_chunk = min(first_chunk + argument(filter.chunks_in_slice), argument(filter.chunks));
+}
+
+}  // namespace cudnn_shim::kernels::ptx
