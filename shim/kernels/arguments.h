@@ -139,6 +139,7 @@ struct FilterGradient {
   int chunk_step;  // less than a chunk by what the later taps need of it
   int chunks;
   int chunks_in_slice;
+  int chunks_in_last_rows;  // more, if the last tile of rows has work for only one team
   int slices;
   int stages;
   Divisor bands;      // of a chunk, on both sides

@@ -18,8 +18,9 @@ double side_by_side(double feeding, double multiplying) { return std::hypot(feed
 bool has_gaps(const Side& side) { return side.axes[2].stride > 1; }
 
 int waves_of(const FilterGradient& filter, const Target& target) {
-  return divide_up(std::int64_t{filter.row_tiles.value} * filter.column_tiles.value * filter.slices,
-                   target.multiprocessors);
+  const std::int64_t blocks = std::int64_t{filter.row_tiles.value - 1} * filter.slices +
+                              divide_up(filter.chunks, filter.chunks_in_last_rows);
+  return divide_up(blocks * filter.column_tiles.value, target.multiprocessors);
 }
 
 double microseconds_of_gather_in_double(const Arguments& arguments, const Target& target) {

@@ -22,19 +22,36 @@ int plan_survey(Side& side, int images, int most_blocks) {
   return groups * side.survey_blocks.value;
 }
 
+// What a chunk costs the last tile of rows, beside the others. Short slices would not repay the
+// empty ones that a longer slice leaves.
+double cost_of_last_rows(const Arguments& arguments, const Variant& variant, const Target& target) {
+  constexpr int kLeastChunksOfBlock = 32;
+  const FilterGradient& filter = arguments.filter;
+  const int last_rows = arguments.input.lanes - (filter.row_tiles.value - 1) * kTileRows;
+  const int64_t chunks =
+      int64_t{filter.chunks} * filter.row_tiles.value * filter.column_tiles.value;
+  return !variant.is_in_double && filter.row_tiles.value > 1 && last_rows <= kTeamRows &&
+                 chunks >= int64_t{kLeastChunksOfBlock} * target.multiprocessors
+             ? 0.7
+             : 1;
+}
+
 // More slices fill the GPU more evenly, but each has to be written and read again.
 void choose_slices(Arguments& arguments, const Variant& variant, const Target& target, int most) {
   FilterGradient& filter = arguments.filter;
-  const int tiles = filter.row_tiles.value * filter.column_tiles.value;
+  const double last_cost = cost_of_last_rows(arguments, variant, target);
+  const double tiles = (filter.row_tiles.value - 1 + last_cost) * filter.column_tiles.value;
   const int least = variant.is_in_double ? 1 : divide_up(filter.chunks, kMostChunksInSlice);
   const auto time_with = [&](int count) {
     filter.chunks_in_slice = divide_up(filter.chunks, count);
     filter.slices = divide_up(filter.chunks, filter.chunks_in_slice);
+    filter.chunks_in_last_rows =
+        divide_up(filter.chunks, static_cast<int>(std::ceil(count * last_cost - 0.25)));
     return microseconds_of_filter_gradient(arguments, variant, target);
   };
   std::pair best(time_with(least), least);
   for (int waves = 1; waves <= 16; ++waves) {
-    const int count = std::min(waves * target.multiprocessors / tiles, most);
+    const int count = std::min(static_cast<int>(waves * target.multiprocessors / tiles), most);
     if (count > least) best = std::min(best, {time_with(count), count});
   }
   time_with(best.second);

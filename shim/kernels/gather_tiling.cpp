@@ -15,7 +15,7 @@ constexpr int kMostSlabs = 4;
 int run_for(const Shape& shape) {
   const bool is_cut = shape.pass == Pass::kData && std::ranges::max(shape.strides) > 1;
   const int terms = terms_of(shape);
-  return terms < 256 ? 1 : terms < 1024 || is_cut ? 2 : 4;
+  return terms < 256 ? 1 : terms < 512 || is_cut ? 2 : 4;
 }
 
 // The remainders of a stride that the window's first tap does not reach.
@@ -84,11 +84,12 @@ void tile_in_doubles(Plan& plan) {
   Gather& gather = arguments.gather;
   const int width = gather.width.value;
   const int channels = arguments.input.channels.value;
-  gather.listed_lanes = gather.pieces * kPiece;
+  gather.listed_lanes = (gather.pieces + 1) * kPiece;  // two are read at once
   gather.may_skip_runs = gather.is_output_plain != 0 && channels % kPiece == 0 ? 1 : 0;
   gather.run = gather.may_skip_runs != 0 ? channels / kPiece : gather.pieces;
   const int stage_bytes = (kTileRows + width) * bytes_of_doubles(kPiece);
-  gather.stages = 4;
+  gather.stages =
+      std::min((roomy_shared_bytes(plan.variant) - kBarrierBytes) / stage_bytes, kMostStages);
 
   const int columns = gather.lane_tiles.value * width;
   lay_out(plan, {int64_t{sizeof(Lane)} * gather.listed_lanes, int64_t{sizeof(Lane)} * columns, 0,

@@ -65,12 +65,15 @@ void* compiled(const std::vector<Variant>& variants) {
 
 bool are_forced() { return settings().kernels >= KernelSetting::kForced; }
 
-// The H20 has a seventh of the others' Tensor Core power.
-bool are_proven_here() {
+// The H20 has a seventh of the others' Tensor Core power. It and the H800 have next to none in
+// double.
+bool are_proven_here(Arithmetic arithmetic) {
   if (!is_hopper()) return false;
   std::array<char, 96> name{};
   check_driver(loaded_driver().cuDeviceGetName(name.data(), name.size() - 1, current_device()));
-  return std::ranges::count(split(name.data(), " -"), "H20") == 0;
+  return std::ranges::none_of(split(name.data(), " -"), [arithmetic](const auto& word) {
+    return word == "H20" || (word == "H800" && arithmetic == Arithmetic::kDoubles);
+  });
 }
 
 std::optional<Plan> plan_here(Shape shape, const Room& room) {

@@ -11,7 +11,7 @@ namespace cudnn_shim::kernels {
 bool are_forced();
 
 // Whether the current GPU is of the kind on which their speed and accuracy were measured.
-bool are_proven_here();
+bool are_proven_here(Arithmetic arithmetic);
 
 // Nothing if the shape, the room, the current GPU or the settings rule them out.
 std::optional<Plan> plan_here(Shape shape, const Room& room);

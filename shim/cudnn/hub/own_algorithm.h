@@ -16,8 +16,11 @@ namespace cudnn_shim::cudnn {
 // Everything here throws Failure.
 class OwnAlgorithm {
  public:
-  OwnAlgorithm(const KnownConvolution& convolution, ConvolutionAlgo number)
-      : convolution_(convolution), number_(number) {}
+  // Whether the host's own cuDNN had that algorithm for such a convolution.
+  using Knowledge = bool (*)(const ConvolutionKey& key, ConvolutionAlgo algo);
+
+  OwnAlgorithm(const KnownConvolution& convolution, ConvolutionAlgo number, Knowledge host_had)
+      : convolution_(convolution), number_(number), host_had_(host_had) {}
 
   // Each puts ours in its place among the backend's results, if it keeps to the limit. The first
   // returns whether it did.
@@ -40,6 +43,7 @@ class OwnAlgorithm {
   using KernelsPointer = std::shared_ptr<const kernels::Kernels>;
 
   bool may_be_offered() const;
+  std::vector<AlgoPerf> rivals_within(size_t limit) const;
   KernelsPointer kernels_within(size_t limit) const;
   KernelsPointer kernels_if_asked(size_t limit) const;
   AlgoPerf result_for(const kernels::Kernels& kernels) const;
@@ -51,6 +55,7 @@ class OwnAlgorithm {
 
   const KnownConvolution& convolution_;
   ConvolutionAlgo number_;
+  Knowledge host_had_;
 };
 
 }  // namespace cudnn_shim::cudnn

@@ -11,30 +11,6 @@ namespace {
 
 constexpr size_t kNoLimit = std::numeric_limits<size_t>::max();
 
-// Hosts index arrays of names and timings by algorithm, so a newer number would overrun them.
-ConvolutionAlgo last_known_algorithm(Direction direction) {
-  struct Header {
-    Version since;
-    ConvolutionAlgo last[3];  // by Direction
-  };
-  static constexpr Header kHeaders[] = {
-      {{6}, {7, 5, 6}}, {{5, 1}, {7, 5, 5}}, {{5}, {6, 4, 3}},
-      {{4}, {5, 3, 3}}, {{3}, {4, 2, 3}},    {{2}, {3, 0, 0}},
-  };
-  const Version host = kHostGeneration == 5 ? reported_version() : Version{kHostGeneration};
-  const Header* header = std::find_if(std::begin(kHeaders), std::end(kHeaders),
-                                      [host](const Header& each) { return host >= each.since; });
-  return header->last[static_cast<size_t>(direction)];
-}
-
-bool host_knows(Direction direction, ConvolutionAlgo algo) {
-  // Generation 5.1 skips this number.
-  if (kHostGeneration == 5 && direction == Direction::kBackwardFilter &&
-      algo == filter_algo::kWinograd)
-    return false;
-  return algo <= last_known_algorithm(direction);
-}
-
 // One entry for each algorithm, describing what the host will get if it asks for that one.
 std::vector<AlgoPerf> in_hosts_terms(const HostConvolution& convolution,
                                      const std::vector<AlgoPerf>& results, size_t limit) {

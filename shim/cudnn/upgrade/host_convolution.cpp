@@ -1,6 +1,8 @@
 #include "shim/cudnn/upgrade/host_convolution.h"
 
+#include <algorithm>
 #include <climits>
+#include <span>
 
 #include "capability/gpu/machine.h"
 #include "shim/core/front/host.h"
@@ -36,7 +38,38 @@ void require_countable(const FilterShape& filter) {
   throw Failure(Fault::kNotSupported);
 }
 
+// Hosts index arrays of names and timings by algorithm, so a newer number would overrun them.
+ConvolutionAlgo last_known_algorithm(Direction direction) {
+  struct Header {
+    Version since;
+    ConvolutionAlgo last[3];  // by Direction
+  };
+  static constexpr Header kHeaders[] = {
+      {{6}, {7, 5, 6}}, {{5, 1}, {7, 5, 5}}, {{5}, {6, 4, 3}},
+      {{4}, {5, 3, 3}}, {{3}, {4, 2, 3}},    {{2}, {3, 0, 0}},
+  };
+  const Version host = kHostGeneration == 5 ? reported_version() : Version{kHostGeneration};
+  const Header* header = std::find_if(std::begin(kHeaders), std::end(kHeaders),
+                                      [host](const Header& each) { return host >= each.since; });
+  return header->last[static_cast<size_t>(direction)];
+}
+
+// Before generation 7, nothing but matrix products is known to have taken a stride.
+bool host_had(const ConvolutionKey& key, ConvolutionAlgo algo) {
+  const bool is_strided =
+      std::ranges::max(std::span(key.settings.strides).first(key.settings.rank)) > 1;
+  return host_knows(key.direction, algo) && (kHostGeneration >= 7 || !is_strided || algo <= 1);
+}
+
 }  // namespace
+
+bool host_knows(Direction direction, ConvolutionAlgo algo) {
+  // Generation 5.1 skips this number.
+  if (kHostGeneration == 5 && direction == Direction::kBackwardFilter &&
+      algo == filter_algo::kWinograd)
+    return false;
+  return algo <= last_known_algorithm(direction);
+}
 
 HostConvolution::Reading HostConvolution::read(const Convolution& asked) {
   require(asked.handle != nullptr);
@@ -67,6 +100,8 @@ ConvolutionAlgo HostConvolution::own_number() const {
   if (get().direction == Direction::kBackwardFilter) return filter_algo::kAlgo3;
   return kHostGeneration >= 5 ? data_algo::kWinograd : data_algo::kFft;
 }
+
+OwnAlgorithm HostConvolution::own_algorithm() const { return {*this, own_number(), host_had}; }
 
 Status HostConvolution::size_of_workspace(ConvolutionAlgo algo, size_t& bytes) const {
   return algo == own_number() ? own_algorithm().workspace_size(bytes) : workspace_size(algo, bytes);

@@ -5,6 +5,9 @@
 
 namespace cudnn_shim::cudnn {
 
+// Whether the host's header has that number.
+bool host_knows(Direction direction, ConvolutionAlgo algo);
+
 // The host's descriptor always holds just what the host set: it reads that back, and may share it
 // between threads and data types. Precision is applied to a copy.
 class HostConvolution : public KnownConvolution {
@@ -29,7 +32,7 @@ class HostConvolution : public KnownConvolution {
   Status size_of_workspace(ConvolutionAlgo algo, size_t& bytes) const;
   Status run(ConvolutionAlgo algo, const Operands& operands) const;
   ConvolutionAlgo own_number() const;
-  OwnAlgorithm own_algorithm() const { return {*this, own_number()}; }
+  OwnAlgorithm own_algorithm() const;
 
   MathType asked_math() const { return asked_math_; }
   MathType used_math() const { return used_math_; }

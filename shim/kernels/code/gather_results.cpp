@@ -30,8 +30,7 @@ class Results {
         totals_(sums.totals),
         first_pixel_(first_pixel),
         is_whole_(first_lane + width_ - 1 < argument(kOutput.lanes)),
-        own_lane_(first_lane + Totals::first_column()),
-        pixels_{pixel_at(kOutput, first_pixel), pixel_at(kOutput, first_pixel + 8)} {}
+        own_lane_(first_lane + Totals::first_column()) {}
 
   void write() const {
     std::vector<Float> scales;
@@ -62,16 +61,28 @@ class Results {
     return scales;
   }
 
+  // Each run of neighbours in memory costs the same, so pairs of threads swap a row for two
+  // columns. A store then covers sixteen pixels of two lanes, not eight of four.
   void write_plainly(const std::vector<Float>& scales) const {
-    const Place first = LaneParts(kOutput, own_lane_).place();
-    const Int offsets[] = {offset_of(pixels_[0], first), offset_of(pixels_[1], first)};
-    const Long starts[] = {float_at(argument(kOutput.data), offsets[0]),
-                           float_at(argument(kOutput.data), offsets[1])};
-    for (int i = 0; i < totals_.size(); ++i) {
-      const int row = Totals::row_of(i);
-      const Int further = argument(kOutput.channel_offsets[1]) * Totals::column_of(i);
-      emit_if((-1 < offsets[row]) & (i / kBatch * kBatch * 2 < width_), "st.global.f32",
-              {at(float_at(starts[row], further)), totals_[i] * scales[i / 4 * 2 + i % 2]});
+    const Int row = thread_index() % 2;
+    const Bool is_second = 0 < row;
+    const Int offset = offset_of(pixel_at(kOutput, first_pixel_ + row * 8),
+                                 LaneParts(kOutput, own_lane_ - row * 2).place());
+    const Long start = float_at(argument(kOutput.data), offset);
+    for (int group = 0; group < totals_.size(); group += 4) {
+      const Bool is_there = (-1 < offset) & (group / kBatch * kBatch * 2 < width_);
+      for (const int i : {group, group + 1}) {
+        const Float& scale = scales[i / 4 * 2 + i % 2];
+        const Int upper(totals_[i] * scale);
+        const Int lower(totals_[i + 2] * scale);
+        const Int taken = from_neighbour(select(is_second, upper, lower));
+        const auto store = [&](int column, const Int& result) {
+          emit_if(is_there, "st.global.f32",
+                  {at(float_at(start, argument(kOutput.channel_offsets[1]) * column)), result});
+        };
+        store(Totals::column_of(i), select(is_second, taken, upper));
+        store(Totals::column_of(i) + 2, select(is_second, lower, taken));
+      }
     }
   }
 
@@ -83,7 +94,7 @@ class Results {
   }
 
   // The first totals, as those of the lanes from this one on. Returns a bit for each that is left.
-  Int write_batch(const Int& lane, const Bool& may_doubt) const {
+  Int write_batch(std::span<const Place> pixels, const Int& lane, const Bool& may_doubt) const {
     std::vector<Int> offsets;
     std::vector<Float> scales;
     std::vector<Float> results;
@@ -92,7 +103,7 @@ class Results {
       const std::vector<Place> lanes =
           LaneTable::of(kOutput, lane).pair_at(Totals::column_of(pair));
       for (int i = pair; i < pair + 4; ++i) {
-        offsets.push_back(offset_of(pixels_[Totals::row_of(i)], lanes[i % 2]));
+        offsets.push_back(offset_of(pixels[Totals::row_of(i)], lanes[i % 2]));
         scales.push_back(own_scales[i % 2]);
         results.push_back(totals_[i] * abs(scales[i]) * argument(kArguments.alpha));
       }
@@ -119,10 +130,11 @@ class Results {
   }
 
   void write_with_care(const Bool& may_doubt) const {
+    const Place pixels[] = {pixel_at(kOutput, first_pixel_), pixel_at(kOutput, first_pixel_ + 8)};
     const Variable<Long> doubted(Long(Int(0)));
     for_range(0, width_ / 2, kBatch, [&](const Int& first) {
       const auto left =
-          compute<Long>("cvt.u64.u32", {write_batch(own_lane_ + first * 2, may_doubt)});
+          compute<Long>("cvt.u64.u32", {write_batch(pixels, own_lane_ + first * 2, may_doubt)});
       emit("or.b64", {doubted, doubted, compute<Long>("shl.b64", {left, first})});
       // A loop cannot choose its registers, so the next batch moves up.
       for (int i = kBatch; i < totals_.size(); ++i) assign(totals_[i - kBatch], totals_[i]);
@@ -154,7 +166,6 @@ class Results {
   Int first_pixel_;
   Bool is_whole_;
   Int own_lane_;
-  Place pixels_[2];
 };
 
 }  // namespace

@@ -132,6 +132,10 @@ Int from_lane(const Int& value, const Int& lane) {
   return compute<Int>("shfl.sync.idx.b32", {value, lane, Int(31), Int(kWholeWarp)});
 }
 
+Int from_neighbour(const Int& value) {
+  return compute<Int>("shfl.sync.bfly.b32", {value, Int(1), Int(31), Int(kWholeWarp)});
+}
+
 Bool any_lane(const Bool& condition) {
   return compute<Bool>("vote.sync.any.pred", {condition, Int(kWholeWarp)});
 }

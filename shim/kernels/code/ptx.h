@@ -134,6 +134,8 @@ Long zeros();
 
 // All lanes of a warp must call these together.
 Int from_lane(const Int& value, const Int& lane);
+// Of the lane whose number differs in its last bit.
+Int from_neighbour(const Int& value);
 // The compiler keeps it in a register instead of working it out at each use, and knows that it is
 // the same in the whole warp.
 inline Int kept(const Int& value) { return from_lane(value, 0); }

@@ -18,8 +18,10 @@ FilterTile::FilterTile(const Int& width) {
   first_column = by_columns.remainder * width;
   first_row = by_rows.remainder * kTileRows;
   slice = by_rows.quotient;
-  first_chunk = slice * argument(filter.chunks_in_slice);
-  end_chunk = min(first_chunk + argument(filter.chunks_in_slice), argument(filter.chunks));
+  const Int count = select(by_rows.remainder + 1 < argument(filter.row_tiles.value),
+                           argument(filter.chunks_in_slice), argument(filter.chunks_in_last_rows));
+  first_chunk = slice * count;
+  end_chunk = min(first_chunk + count, argument(filter.chunks));
 }
 
 }  // namespace cudnn_shim::kernels::ptx

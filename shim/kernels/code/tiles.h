@@ -11,7 +11,7 @@ struct GatherTile {
 };
 void for_each_gather_tile(const std::function<void(const GatherTile&)>& visit);
 
-// A block's one tile of a filter gradient, and its slice of the pixels.
+// A block's one tile of a filter gradient, and its slice of the pixels, which may be empty.
 struct FilterTile {
   explicit FilterTile(const Int& width);
 

@@ -78,17 +78,28 @@ bool OwnAlgorithm::may_be_offered() const {
              (key.x.rank == 4 ? kLeastMultiplicationsOffered : kLeastMultiplicationsOfOwn);
 }
 
+std::vector<AlgoPerf> OwnAlgorithm::rivals_within(size_t limit) const {
+  std::vector<AlgoPerf> rivals = convolution_.ranked_algorithms();
+  std::erase_if(rivals, [&](const AlgoPerf& rival) {
+    return !succeeded(rival) || rival.memory > limit || !host_had_(convolution_.key(), rival.algo);
+  });
+  return rivals;
+}
+
 OwnAlgorithm::KernelsPointer OwnAlgorithm::kernels_within(size_t limit) const {
   // The backend's answer proves that the descriptors fit each other.
   size_t unused = 0;
   if (limit <= kSlack || convolution_.workspace_size(0, unused) != Status::kSuccess) return nullptr;
   const bool may_split_ahead = !question_about(convolution_.key())->was_listed;
+  const kernels::Arithmetic arithmetic =
+      arithmetic_beside(convolution_.key(), rivals_within(limit));
   // Limits that differ at each call, such as the free memory, mostly share this one.
-  KernelsPointer best = convolution_.runner().trusted_kernels({SIZE_MAX, may_split_ahead});
+  KernelsPointer best =
+      convolution_.runner().quicker_kernels({SIZE_MAX, may_split_ahead}, arithmetic);
   if (best != nullptr && workspace_of(*best) <= limit) return best;
   return limit == SIZE_MAX
              ? nullptr
-             : convolution_.runner().trusted_kernels({limit - kSlack, may_split_ahead});
+             : convolution_.runner().quicker_kernels({limit - kSlack, may_split_ahead}, arithmetic);
 }
 
 OwnAlgorithm::KernelsPointer OwnAlgorithm::kernels_if_asked(size_t limit) const {

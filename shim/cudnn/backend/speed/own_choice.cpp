@@ -39,18 +39,20 @@ double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& p
   return has_winograd ? std::min(plain, winograd) : plain;
 }
 
-// A stride or a dilation leaves the backend little but matrix products. On hard data, the worst
-// element of some of those errs less than ours. tests/applications/accuracy_check.py finds them.
-bool has_more_accurate_rivals(const kernels::Shape& shape) {
-  if (shape.pass == kernels::Pass::kFilter) return false;
-  const int stride = std::ranges::max(shape.strides);
+// A matrix product in float gets a sum of few terms that count almost exactly, and halves do not. A
+// transform errs more there. On other data, halves beat the matrix products, but for the cases
+// below. tests/applications/accuracy_check.py finds them.
+bool is_less_accurate_than_halves(const kernels::Shape& shape, Direction direction,
+                                  ConvolutionAlgo algo) {
   const int window = std::max({shape.w[2], shape.w[3], shape.w[4]});
-  if (window > 1 && std::ranges::max(shape.dilations) > 1) return true;
-  if (stride == 1) return false;
-  if (window <= stride) return true;
-  const bool has_few_channels = shape.w[1] < kernels::kPiece;
-  if (shape.pass == kernels::Pass::kForward) return stride > 2 && !has_few_channels;
-  return stride > 2 || shape.x[2] > 1 || has_few_channels;
+  if (!is_transform(direction, algo)) return false;
+  if (shape.pass == kernels::Pass::kFilter)
+    return algo == filter_algo::kWinogradNonfused && window == 3 &&
+           terms_of(shape) >= kLeastTermsOfFilterGradient;
+  // The backend cuts the sums of such a data gradient short.
+  const bool is_cut =
+      shape.pass == kernels::Pass::kData && (window > 5 || shape.w[1] < kernels::kPiece);
+  return !is_cut && terms_of(shape) >= kLeastTerms;
 }
 
 // The kernels read neighbouring pixels together.
@@ -58,19 +60,25 @@ bool has_pixels_in_a_row(const TensorShape& shape) { return shape.strides[shape.
 
 }  // namespace
 
-std::optional<kernels::Plan> trusted_plan_for(const ConvolutionKey& key,
-                                              const kernels::Room& room) {
+kernels::Arithmetic arithmetic_beside(const ConvolutionKey& key, std::span<const AlgoPerf> rivals) {
+  const std::optional<kernels::Shape> shape = own_shape_of(key);
+  const auto errs_more = [&](const AlgoPerf& rival) {
+    return is_less_accurate_than_halves(*shape, key.direction, rival.algo);
+  };
+  return shape && std::ranges::any_of(rivals, errs_more) ? kernels::Arithmetic::kHalves
+                                                         : kernels::Arithmetic::kDoubles;
+}
+
+std::optional<kernels::Plan> quicker_plan_for(const ConvolutionKey& key, const kernels::Room& room,
+                                              kernels::Arithmetic arithmetic) {
   if (key.settings.math != MathType::kFma ||
-      multiplications_in(key.y, key.w) < kLeastMultiplicationsOfOwn || !kernels::are_proven_here())
+      multiplications_in(key.y, key.w) < kLeastMultiplicationsOfOwn ||
+      !kernels::are_proven_here(arithmetic))
     return std::nullopt;
-  std::optional<kernels::Plan> plan = own_plan_for(key, room);
-  const bool is_trusted = plan && !has_more_accurate_rivals(plan->shape) &&
-                          has_pixels_in_a_row(key.x) && has_pixels_in_a_row(key.y) &&
-                          terms_of(plan->shape) >= (key.direction == Direction::kBackwardFilter
-                                                        ? kLeastTermsOfFilterGradient
-                                                        : kLeastTerms) &&
+  std::optional<kernels::Plan> plan = own_plan_for(key, room, arithmetic);
+  const bool is_quicker = plan && has_pixels_in_a_row(key.x) && has_pixels_in_a_row(key.y) &&
                           plan->microseconds < microseconds_of_backend(key, *plan, room.bytes);
-  return is_trusted ? plan : std::nullopt;
+  return is_quicker ? plan : std::nullopt;
 }
 
 // Its time goes by the size of its spectra, unless it works in tiles.

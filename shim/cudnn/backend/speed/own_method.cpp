@@ -45,7 +45,7 @@ kernels::View view_of(const void* data, const FilterShape& shape, ConvolutionMod
 
 }  // namespace
 
-std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, const kernels::Room& room) {
+std::optional<kernels::Shape> own_shape_of(const ConvolutionKey& key) {
   const auto& [direction, device, x, y, w, settings] = key;
   constexpr DataType kFloat = DataType::kFloat;
   const int rank = x.rank;
@@ -56,12 +56,22 @@ std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, const kerne
       w.dims[0] % settings.groups != 0 || x.dims[0] != y.dims[0] || !is_countable(x) ||
       !is_countable(y))
     return std::nullopt;
-  return kernels::plan_here(
-      {static_cast<kernels::Pass>(direction), with_depth(x.dims, rank, 1),
-       with_depth(w.dims, rank, 1), with_depth(y.dims, rank, 1),
-       of_axes(settings.pads, settings.rank, 0), of_axes(settings.strides, settings.rank, 1),
-       of_axes(settings.dilations, settings.rank, 1), settings.groups},
-      room);
+  return kernels::Shape{static_cast<kernels::Pass>(direction),
+                        with_depth(x.dims, rank, 1),
+                        with_depth(w.dims, rank, 1),
+                        with_depth(y.dims, rank, 1),
+                        of_axes(settings.pads, settings.rank, 0),
+                        of_axes(settings.strides, settings.rank, 1),
+                        of_axes(settings.dilations, settings.rank, 1),
+                        settings.groups};
+}
+
+std::optional<kernels::Plan> own_plan_for(const ConvolutionKey& key, const kernels::Room& room,
+                                          kernels::Arithmetic arithmetic) {
+  std::optional<kernels::Shape> shape = own_shape_of(key);
+  if (!shape) return std::nullopt;
+  shape->arithmetic = arithmetic;
+  return kernels::plan_here(*shape, room);
 }
 
 std::optional<kernels::Activation> activation_of(const Epilogue& epilogue,

@@ -15,8 +15,9 @@ namespace cudnn_shim::cudnn {
 namespace {
 
 constexpr ConvolutionAlgo kTuned = -1;
-constexpr ConvolutionAlgo kTrusted = -2;
-constexpr ConvolutionAlgo kTrustedAndLean = -3;
+constexpr ConvolutionAlgo kOwn = -2;
+constexpr ConvolutionAlgo kOwnAndLean = -3;
+constexpr ConvolutionAlgo kOwnInDouble = -4;
 constexpr size_t kMostChoices = 8;
 // Engines ask no more than this of tensors, and assume the second of a workspace.
 constexpr std::uintptr_t kTensorAlignment = 16;
@@ -81,13 +82,16 @@ Runner::Choice Runner::remember(Choice choice) {
   return choices_.emplace_back(std::move(choice));
 }
 
-std::shared_ptr<const kernels::Kernels> Runner::trusted_kernels(const kernels::Room& room) {
-  const ConvolutionAlgo algo = room.may_split_ahead ? kTrusted : kTrustedAndLean;
+std::shared_ptr<const kernels::Kernels> Runner::quicker_kernels(const kernels::Room& room,
+                                                                kernels::Arithmetic arithmetic) {
+  const ConvolutionAlgo algo = arithmetic == kernels::Arithmetic::kDoubles ? kOwnInDouble
+                               : room.may_split_ahead                      ? kOwn
+                                                                           : kOwnAndLean;
   const Demands demands{0,          Blend::kAnyFactors,   1,
                         room.bytes, current_context_id(), settings().kernels};
   std::optional<Choice> choice = recall(demands, algo);
   if (!choice) {
-    const std::optional<kernels::Plan> plan = trusted_plan_for(key_, room);
+    const std::optional<kernels::Plan> plan = quicker_plan_for(key_, room, arithmetic);
     choice = remember({demands, algo, plan ? Method::of_own(*plan) : std::nullopt});
   }
   return choice->method ? choice->method->own : nullptr;

@@ -17,13 +17,14 @@ class Runner {
   std::optional<Status> run(const Convolution& convolution, ConvolutionAlgo algo, size_t promised,
                             Blend blend, const Operands& operands);
 
-  // Null unless they are trusted with this convolution, within that much workspace.
-  std::shared_ptr<const kernels::Kernels> trusted_kernels(const kernels::Room& room);
+  // Null unless they should be quicker than the backend, within that much workspace.
+  std::shared_ptr<const kernels::Kernels> quicker_kernels(const kernels::Room& room,
+                                                          kernels::Arithmetic arithmetic);
 
  private:
   struct Choice {
     Demands demands;
-    ConvolutionAlgo algo;  // or kTuned, or kTrusted
+    ConvolutionAlgo algo;  // or a negative number for another kind of choice
     std::optional<Method> method;
     size_t lacking_bytes = 0;  // as in Tuning
     unsigned uses = 0;

@@ -70,7 +70,7 @@ class Tuner {
  private:
   // Timing the backend's methods takes most of a first run. FFTs gain only on large, dense windows.
   bool has_no_rival() const {
-    const auto plan = trusted_plan_for(key_, {pool_.bound()});
+    const auto plan = quicker_plan_for(key_, {pool_.bound()}, kernels::Arithmetic::kHalves);
     return plan && (plan->shape.w[4] <= 3 || plan->shape.strides[2] > 1);
   }
 
