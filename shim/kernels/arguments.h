@@ -122,12 +122,15 @@ struct Gather {
   int slabs;
   int stages;
   int tiles;
+  int whole_tiles;  // each later one is shared by two blocks, so that a last wave fills the GPU
   Divisor lane_tiles;
   int is_output_plain;  // a tile's lanes are channels in a row, and its sums are the results
   char* weights;        // [lane tile][block][tap][group][part][lane of tile], or in double [lane
                         // tile][piece][lane of tile]
   float* weight_scales;
-  char* split_slabs;  // [pixel tile][block], if they are made ahead
+  // If the input is split ahead, each block of lanes has one slab with all pixels.
+  char* long_slabs;
+  int long_rows;
 };
 
 // A tile's rows are lanes of the input, and its columns those of the output.

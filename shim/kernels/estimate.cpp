@@ -17,6 +17,11 @@ double side_by_side(double feeding, double multiplying) { return std::hypot(feed
 
 bool has_gaps(const Side& side) { return side.axes[2].stride > 1; }
 
+double waves_of(const Gather& gather, const Target& target) {
+  return divide_up(gather.whole_tiles, target.multiprocessors) +
+         (gather.whole_tiles < gather.tiles ? 0.65 : 0);
+}
+
 int waves_of(const FilterGradient& filter, const Target& target) {
   const std::int64_t blocks = std::int64_t{filter.row_tiles.value - 1} * filter.slices +
                               divide_up(filter.chunks, filter.chunks_in_last_rows);
@@ -25,27 +30,27 @@ int waves_of(const FilterGradient& filter, const Target& target) {
 
 double microseconds_of_gather_in_double(const Arguments& arguments, const Target& target) {
   const Gather& gather = arguments.gather;
-  const double width = gather.width.value;
-  double pieces = gather.pieces;
+  const Side& output = arguments.output;
+  const double columns = std::min(gather.width.value, round_up(output.lanes, kPiece));
+  const double fullest = gather.pieces * (320 + 14 * columns);
+  double mean = fullest;
   for (int i = 0; i < kAxes && gather.may_skip_runs != 0; ++i)
-    pieces *= 1.0 * arguments.window[i].size / arguments.input.axes[i].folds.value /
-              arguments.output.axes[i].folds.value;
-  const double writing = 210 + width * (has_gaps(arguments.output) ? 128 : 36);
-  const double weights = 1.0 * arguments.input.lanes * arguments.output.lanes;
-  return 9 + weights / 4e5 +
-         divide_up(gather.tiles, target.multiprocessors) *
-             (pieces * side_by_side(500, 16 * width) + writing) / kCyclesInMicrosecond;
+    mean *= 1.0 * arguments.window[i].size / arguments.input.axes[i].folds.value /
+            output.axes[i].folds.value;
+  const double writing = 3300 + (has_gaps(output) ? 60 * columns : 0);
+  const double weights = 1.0 * arguments.input.lanes * output.lanes;
+  return 8 + weights / 1e5 +
+         (waves_of(gather, target) * (mean + writing) + fullest - mean) / kCyclesInMicrosecond;
 }
 
 double microseconds_of_filter_gradient_in_double(const Arguments& arguments, const Target& target) {
   const FilterGradient& filter = arguments.filter;
   const double chunk =
-      side_by_side(1500, filter.width * (arguments.input.lanes > kTeamRows ? 32 : 16));
+      side_by_side(1500, filter.width * (arguments.input.lanes > kTeamRows ? 33 : 19));
   const double sums = 1.0 * filter.slices * arguments.input.lanes * arguments.output.lanes;
-  return 6 +
-         waves_of(filter, target) * (filter.chunks_in_slice * chunk + 15000) /
-             kCyclesInMicrosecond +
-         sums / 1.2e5;
+  return 3 +
+         waves_of(filter, target) * (filter.chunks_in_slice * chunk + 8000) / kCyclesInMicrosecond +
+         sums / 1.5e5;
 }
 
 }  // namespace
@@ -67,11 +72,10 @@ double microseconds_of_gather(const Arguments& arguments, const Variant& variant
                                    taps * (gather.pieces * width * (2.5 + 2.0 / gather.run) +
                                            gather.blocks * (is_ahead ? 230 : 545)));
   const double writing = 210 + width * (has_gaps(arguments.output) ? 128 : 36);
-  const double splitting = is_ahead ? 9 + slabs * gather.tiles / gather.lane_tiles.value / 5e4 : 0;
+  const double splitting = is_ahead ? 7 + 1.0 * gather.pieces * gather.long_rows / 3.7e4 : 0;
   const double weights = taps * arguments.input.lanes * arguments.output.lanes;
   return 9 + weights / 4e5 + splitting +
-         divide_up(gather.tiles, target.multiprocessors) * (work * tapped_share + writing) /
-             kCyclesInMicrosecond;
+         waves_of(gather, target) * (work * tapped_share + writing) / kCyclesInMicrosecond;
 }
 
 double microseconds_of_filter_gradient(const Arguments& arguments, const Variant& variant,

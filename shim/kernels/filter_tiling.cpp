@@ -32,7 +32,7 @@ double cost_of_last_rows(const Arguments& arguments, const Variant& variant, con
       int64_t{filter.chunks} * filter.row_tiles.value * filter.column_tiles.value;
   return !variant.is_in_double && filter.row_tiles.value > 1 && last_rows <= kTeamRows &&
                  chunks >= int64_t{kLeastChunksOfBlock} * target.multiprocessors
-             ? 0.7
+             ? 0.6
              : 1;
 }
 
@@ -90,7 +90,7 @@ bool tile_in_halves(Plan& plan, int64_t room) {
   const int tables = bytes_of_list(kTileRows + round_up(width, kBandLanes));
   const int stage_bytes = 4 * kChunk * (kTileRows + width);
   filter.stages = std::min((roomy_shared_bytes(variant) - tables) / stage_bytes, 4);
-  const int most_blocks = 6 * target.multiprocessors;
+  const int most_blocks = 3 * target.multiprocessors;
   plan.launches = {
       {{Variant::Kind::kFilterHelpers},
        "survey",

@@ -29,6 +29,11 @@ void skip_absent_taps(Arguments& arguments) {
   }
 }
 
+int blocks_for(const Plan& plan) {
+  const Gather& gather = plan.arguments.gather;
+  return std::min(2 * gather.tiles - gather.whole_tiles, plan.target.multiprocessors);
+}
+
 bool tile_in_halves(Plan& plan) {
   const Variant& variant = plan.variant;
   Arguments& arguments = plan.arguments;
@@ -58,24 +63,25 @@ bool tile_in_halves(Plan& plan) {
   while (adds(gather.stages, kMostStages, stage_bytes)) continue;
 
   const int columns = gather.lane_tiles.value * width;
-  const int split_slabs =
-      variant.is_split_ahead ? gather.tiles / gather.lane_tiles.value * gather.blocks : 0;
-  if (int64_t{gather.slab_bytes} * split_slabs > kMostBytesSplitAhead) return false;
+  gather.long_rows = round_up(round_up(arguments.grid.pixels, kTileRows) + longest_shift(arguments),
+                              kPlainThreads);
+  const int64_t split_bytes =
+      variant.is_split_ahead ? int64_t{4} * (depth + 1) * gather.long_rows * gather.blocks : 0;
+  if (split_bytes > kMostBytesSplitAhead) return false;
   lay_out(plan,
           {int64_t{sizeof(Lane)} * gather.listed_lanes, int64_t{sizeof(Lane)} * columns,
            int64_t{4} * columns,
            int64_t{stage_bytes} * gather.lane_tiles.value * gather.blocks * arguments.taps.value,
-           int64_t{gather.slab_bytes} * split_slabs});
+           split_bytes});
   plan.launches = {{{Variant::Kind::kWeights},
                     "split",
                     columns / kLanesOfWeightBlock,
                     kWeightThreads,
                     kLanesOfWeightBlock * int{sizeof(Survey)}},
-                   {variant, "product", std::min(gather.tiles, plan.target.multiprocessors),
-                    kProductThreads, shared_bytes}};
+                   {variant, "product", blocks_for(plan), kProductThreads, shared_bytes}};
   if (variant.is_split_ahead)
     plan.launches.insert(plan.launches.begin() + 1,
-                         {variant, "split", split_slabs, round_up(gather.slab_rows, 32)});
+                         {variant, "split", gather.long_rows / kPlainThreads * gather.blocks});
   return true;
 }
 
@@ -84,19 +90,18 @@ void tile_in_doubles(Plan& plan) {
   Gather& gather = arguments.gather;
   const int width = gather.width.value;
   const int channels = arguments.input.channels.value;
-  gather.listed_lanes = (gather.pieces + 1) * kPiece;  // two are read at once
+  gather.listed_lanes = gather.pieces * kPiece;
   gather.may_skip_runs = gather.is_output_plain != 0 && channels % kPiece == 0 ? 1 : 0;
   gather.run = gather.may_skip_runs != 0 ? channels / kPiece : gather.pieces;
   const int stage_bytes = (kTileRows + width) * bytes_of_doubles(kPiece);
-  gather.stages =
-      std::min((roomy_shared_bytes(plan.variant) - kBarrierBytes) / stage_bytes, kMostStages);
+  gather.stages = 4;
 
   const int columns = gather.lane_tiles.value * width;
   lay_out(plan, {int64_t{sizeof(Lane)} * gather.listed_lanes, int64_t{sizeof(Lane)} * columns, 0,
                  int64_t{bytes_of_doubles(kPiece)} * columns * gather.pieces, 0});
   plan.launches = {{plan.variant, "widen", columns / kLanesOfWeightBlock, kWeightThreads},
-                   {plan.variant, "product", std::min(gather.tiles, plan.target.multiprocessors),
-                    kProductThreads, kBarrierBytes + gather.stages * stage_bytes}};
+                   {plan.variant, "product", blocks_for(plan), kProductThreads,
+                    kBarrierBytes + gather.stages * stage_bytes}};
 }
 
 }  // namespace
@@ -109,6 +114,9 @@ bool tile_gather(Plan& plan, int width) {
   gather.pieces = divide_up(arguments.input.lanes, kPiece);
   gather.lane_tiles = divisor(divide_up(output.lanes, width));
   gather.tiles = divide_up(arguments.grid.pixels, kTileRows) * gather.lane_tiles.value;
+  const int last_wave = gather.tiles % plan.target.multiprocessors;
+  gather.whole_tiles =
+      gather.tiles - (2 * last_wave <= plan.target.multiprocessors ? last_wave : 0);
   gather.is_output_plain =
       output.lanes == output.channels.value || output.channels.value % width == 0 ? 1 : 0;
   if (plan.variant.is_in_double) {

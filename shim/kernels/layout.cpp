@@ -55,9 +55,20 @@ std::optional<Reach> reach_of(const Shape& shape, int axis) {
   return reach;
 }
 
+// With its remainders folded into the lanes, a stride of the input moves by whole pixels.
+Reach with_stride_folded(Reach reach) {
+  const int stride = reach.input.stride;
+  reach.input.folds = divisor(stride);
+  reach.input.window_step = 1;
+  reach.taps = divide_up(reach.taps, stride);
+  reach.window_step = stride;
+  return reach;
+}
+
 // A tap may run over the end of a line, into the padding at the start of the next.
 int pitch_for_taps(const Reach& reach) {
   const int needed = reach.outputs + (reach.taps - 1) * reach.dilation;
+  if (reach.input.stride > 1) return needed;
   return std::max({reach.outputs, std::min(needed, reach.input.size.value + reach.input.pad),
                    needed - std::max(reach.input.pad, 0)});
 }
@@ -105,9 +116,13 @@ std::optional<Arguments> lay_on_grid(const Shape& shape, const Layout& layout) {
     int pitch = reach->outputs;
     if (i == kAxes - 1) grid.strip_width = divide_up(pitch, layout.strips);
     if (i >= kAxes - layout.tapped_axes && reach->taps > 1) {
+      if (reach->input.stride > 1) {
+        if (shape.pass != Pass::kForward || reach->dilation > 1) return std::nullopt;
+        reach = with_stride_folded(*reach);
+      }
       pitch = pitch_for_taps(*reach);
       shifts += (reach->taps - 1) * reach->dilation * pixels;
-      if (reach->input.stride > 1 || shifts > kMostItems) return std::nullopt;
+      if (shifts > kMostItems) return std::nullopt;
       window.taps = divisor(reach->taps);
       window.tap_step = reach->window_step;
       window.tap_shift = reach->dilation * static_cast<int>(pixels);

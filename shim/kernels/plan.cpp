@@ -195,7 +195,7 @@ Arguments Plan::arguments_for(const Data& data, int round, void* workspace) cons
     point(bound.output.table, 1);
     point(bound.gather.weight_scales, 2);
     point(bound.gather.weights, 3);
-    point(bound.gather.split_slabs, 4);
+    point(bound.gather.long_slabs, 4);
   }
   return bound;
 }

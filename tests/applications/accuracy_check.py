@@ -1,36 +1,26 @@
 """Holds what the default offers to cuDNN's algorithms: accuracy_check.py SHIM DIGITS SEED.
 
 SHIM is the shim's libcudnn.so.7. It needs a current PyTorch with torchvision, and a Hopper.
-Errors are against double. One is that of the whole result's norm. The others take each element
-beside the sum of its terms' sizes: the worst element, and the root mean square.
+Errors are against double, and beside the sum of the terms' sizes: by norm, by the worst element and
+by the root mean square of the elements. None may exceed that of the least accurate algorithm that
+fits in any workspace in which the shim would choose the same.
 """
 
-import ctypes
 import sys
 
 import numpy as np
 import torch
 import torchvision
+from convolution_client import Library, Pass
 from torch.nn import functional, grad
 
-cudnn = ctypes.CDLL(sys.argv[1])
-# The word in each function's name, the order of x, w and y, and the number that may become ours.
-PASSES = [
-    ("Forward", (0, 1, 2), 2),
-    ("BackwardData", (1, 2, 0), 4),
-    ("BackwardFilter", (0, 2, 1), 3),
-]
-# Only matrix products keep small integers exact, and a NaN in its place.
-PRODUCTS = (0, 1)
-LEAST_FLOAT = 2.0**-149
-
-
-def made(kind, *settings):
-    made = ctypes.c_void_p()
-    assert getattr(cudnn, f"cudnnCreate{kind}Descriptor")(ctypes.byref(made)) == 0
-    words = [(ctypes.c_int * len(x))(*x) if isinstance(x, tuple) else x for x in settings]
-    assert getattr(cudnn, f"cudnnSet{kind}NdDescriptor")(made, *words) == 0
-    return made
+MOST_WORKSPACE = 1 << 31
+LEAST_NORMAL_FLOAT = 2.0**-126
+# For each pass: the number that may become ours, the matrix products, and the transforms.
+OWN = 2, 4, 3
+PRODUCTS = (0, 1, 2), (0, 1), (0, 1, 3)
+FFTS = (4, 5), (2, 3), (2, 6)
+WINOGRADS = (6, 7), (4, 5), (5,)
 
 
 def exact(index, x, w, y, window):
@@ -42,84 +32,72 @@ def exact(index, x, w, y, window):
     return getattr(grad, f"{name}_weight")(x, w.shape, y, *window)
 
 
-def results(index, tensors, window):
-    """Of each algorithm that the backend runs, and of ours if that is offered."""
-    word, order, own = PASSES[index]
-    x, w, y = tensors
-    described = [
-        made("Tensor", 0, x.dim(), tuple(x.shape), x.stride()),
-        made("Filter", 0, 0, w.dim(), tuple(w.shape)),
-    ]
-    described.append(made("Tensor", 0, y.dim(), tuple(y.shape), y.stride()))
-    first, second, last = (described[i] for i in order)
-    axes = x.dim() - 2
-    stride, pad, dilation = ((value,) * axes for value in window)
-    window = made("Convolution", axes, pad, stride, dilation, 1, 0)
-    one, zero = (ctypes.byref(ctypes.c_float(value)) for value in (1, 0))
-    places = [ctypes.c_void_p(tensors[i].data_ptr()) for i in order]
-
-    def run(algorithm):
-        size = ctypes.c_size_t()
-        ask = getattr(cudnn, f"cudnnGetConvolution{word}WorkspaceSize")
-        if ask(handle, first, second, window, last, algorithm, ctypes.byref(size)) != 0:
-            return None
-        if size.value > 1 << 33:
-            return None
-        workspace = torch.empty(size.value, dtype=torch.uint8, device="cuda")
-        result = torch.empty_like(tensors[order[2]])
-        inputs = handle, one, first, places[0], second, places[1], window, algorithm
-        rest = (
-            ctypes.c_void_p(workspace.data_ptr()),
-            size,
-            zero,
-            last,
-            ctypes.c_void_p(result.data_ptr()),
-        )
-        assert getattr(cudnn, f"cudnnConvolution{word}")(*inputs, *rest) == 0
-        return result
-
-    theirs = {number: run(number) for number in range(8 if index == 0 else 6) if number != own}
-    chosen = ctypes.c_int()
-    choose = getattr(cudnn, f"cudnnGetConvolution{word}Algorithm")
-    assert (
-        choose(
-            handle, first, second, window, last, 2, ctypes.c_size_t(1 << 30), ctypes.byref(chosen)
-        )
-        == 0
-    )
-    ours = run(own) if chosen.value == own else None
-    return ours, {number: result for number, result in theirs.items() if result is not None}
-
-
 def errors(found, right, sizes):
     """Infinite if an element is not finite where it should be, or the other way round."""
     is_finite = right.float().isfinite()
-    if not torch.equal(found.isfinite(), is_finite):
-        return np.inf, np.inf, np.inf
-    off = (found.double() - right)[is_finite].abs()
-    scaled = off / (sizes[is_finite] + LEAST_FLOAT * 2**24)
-    measures = off.norm() / right[is_finite].norm(), scaled.max(), scaled.square().mean().sqrt()
-    return tuple(each.item() for each in measures)
+    off = torch.where(is_finite, found.double() - right, 0).abs()
+    sizes = torch.where(is_finite, sizes, 0) + LEAST_NORMAL_FLOAT
+    scaled = off / sizes
+    measures = torch.stack([off.norm() / sizes.norm(), scaled.max(), scaled.square().mean().sqrt()])
+    return torch.where((found.isfinite() == is_finite).all(), measures, np.inf)
 
 
-def judge(name, tensors, window):
-    """For each pass that is offered: our errors over those of any method, and of products."""
+def measure(index, tensors, window):
+    """The errors of ours, of the nearest floats and of each rival, and the rivals' workspaces."""
+    ours = Pass(shim, index, tensors, window)
+    if ours.choice_within(MOST_WORKSPACE) != OWN[index]:
+        return None
+    theirs = Pass(backend, index, tensors, window)
+    # Winograd's method loses three digits on 5x5, which would be too easy to beat.
+    winograds = WINOGRADS[index] if tensors[1].shape[-1] == 3 else ()
+    sizes = {n: theirs.workspace_of(n) for n in PRODUCTS[index] + FFTS[index] + winograds}
+    workspaces = {
+        n: size for n, size in sizes.items() if size is not None and size <= MOST_WORKSPACE
+    }
     wide = [tensor.double() for tensor in tensors]
+    with torch.backends.cudnn.flags(enabled=all(tensor.isfinite().all() for tensor in wide)):
+        right = exact(index, *wide, window)
+        terms = exact(index, *(tensor.abs() for tensor in wide), window)
+    results = [ours.run(OWN[index]), right.float(), *(theirs.run(n) for n in workspaces)]
+    return torch.stack(
+        [errors(result, right, terms) for result in results]
+    ).cpu().numpy(), workspaces
+
+
+def bar_for(index, rivals, workspaces):
+    """The least of the errors that any limit under which the shim takes halves would allow."""
+    allowing = WINOGRADS[index] + (FFTS[index] if index < 2 else ())
+    limits = [size for n, size in workspaces.items() if n in allowing] or [MOST_WORKSPACE]
+    sizes = np.array(list(workspaces.values()))
+    return np.where(np.isfinite(rivals), rivals, 0)[sizes <= min(limits)].max(0)
+
+
+def judge(name, draws):
+    """For each pass that is offered: whether it gave the nearest floats, our errors over the bar,
+    and whether the norm of each draw alone is over it."""
     for index in range(3):
-        ours, theirs = results(index, tensors, window)
-        if ours is None:
+        found = []
+        for tensors, window in draws:
+            if (measured := measure(index, tensors, window)) is None:
+                break
+            found.append(measured[0])
+            workspaces = measured[1]
+            # No float is better, so further draws could show nothing.
+            if is_nearest := all(np.allclose(each[0], each[1], 1e-4, 0) for each in found):
+                break
+        if not found:
             continue
-        with torch.backends.cudnn.flags(enabled=False):
-            right = exact(index, *wide, window)
-            sizes = exact(index, *(tensor.abs() for tensor in wide), window)
-        own = np.array(errors(ours, right, sizes))
-        others = {number: errors(result, right, sizes) for number, result in theirs.items()}
-        products = np.max([others[number] for number in PRODUCTS], 0)
-        of_any = np.max([each for each in others.values() if np.isfinite(each[0])] + [[0] * 3], 0)
-        print(name, tuple(tensors[1].shape), window, index, own, products, of_any, file=sys.stderr)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            ratios = np.where(own == 0, 0, [own / of_any, own / products]).flatten()
-        yield ratios
+        pooled = np.sqrt(np.mean(np.square(found), 0))
+        pooled[:, 1] = np.max(found, 0)[:, 1]
+        bar = bar_for(index, pooled[2:], workspaces)
+        ratios = np.where(pooled[0] == 0, 0, pooled[0] / np.maximum(bar, np.finfo(float).tiny))
+        shapes = [tuple(tensor.shape) for tensor in tensors[:2]]
+        print(name, *shapes, window, index, is_nearest, pooled[0], ratios.round(2), file=sys.stderr)
+        yield (
+            is_nearest,
+            ratios,
+            [each[0, 0] > bar_for(index, each[2:], workspaces)[0] for each in found],
+        )
 
 
 def real_layers():
@@ -133,7 +111,7 @@ def real_layers():
     def note(layer, inputs, output):
         def keep(gradient):
             tensors = [inputs[0].detach(), layer.weight.detach().clone(), gradient.contiguous()]
-            window = layer.stride[0], layer.padding[0], 1
+            window = layer.stride, layer.padding, layer.dilation
             layers[layer.weight.shape, layer.stride] = tensors, window
 
         output.register_hook(keep)
@@ -147,7 +125,7 @@ def real_layers():
         scores = network(images[batch].repeat(1, 3, 1, 1))
         functional.cross_entropy(scores, rows[batch, 64].long()).backward()
         optimizer.step()
-    return list(layers.values())
+    return [[layer] for layer in layers.values()]
 
 
 def cancelling(operand, tensor):
@@ -164,59 +142,92 @@ def with_infinity(operand, tensor):
     return tensor
 
 
+def spread(tensor):
+    return tensor * 2 ** (8 * torch.randn_like(tensor)).clamp(-40, 40)
+
+
 HARD_DATA = {
     "normal": lambda operand, x: x,
     "one sign": lambda operand, x: x.abs(),
-    "wide ranges": lambda operand, x: x * 2 ** (8 * torch.randn_like(x)).clamp(-40, 40),
-    "channels far apart": lambda operand, x: x * 2 ** (10 * torch.randn_like(x[:1, :, :1, :1])),
     "cancellation": lambda operand, x: cancelling(operand, 1000 + x),
+    # Just above a power of two, a float's last bit is worth the most.
+    "cancellation at 1030": lambda operand, x: cancelling(operand, 1030 + x),
+    "a large offset": lambda operand, x: x if operand == 1 else 1030 + x,
     "small integers": lambda operand, x: (8 * x).round(),
     "denormals": lambda operand, x: x * (1e-40, 1e3, 1e-3)[operand],
     "infinities": with_infinity,
+    "sparse": lambda operand, x: x if operand == 1 else x * (torch.rand_like(x) < 0.002),
+    "wide inputs": lambda operand, x: x if operand == 1 else spread(x),
+    "wide ranges": lambda operand, x: spread(x),
+    "channels far apart": lambda operand, x: x * 2 ** (10 * torch.randn_like(x[:1, :, :1, :1])),
 }
-
-
-# In these a few elements make up the whole norm, which is therefore printed but not judged.
-DOMINATED = ("wide ranges", "channels far apart")
-# Channels, the sides of the image, and the window's size, stride and dilation.
+# In these, one element can make up the norm. One rounding says little, so draws are taken together.
+DRAWS = {"wide ranges": 16, "channels far apart": 16}
+# Images, channels, filters, the sides of the image and of the window, the stride and the dilation.
 HARD_LAYERS = [
-    (64, (28, 28), 1, 1, 1),
-    (256, (28, 28), 1, 2, 1),
-    (1024, (14, 14), 1, 1, 1),
-    (3, (56, 56), 3, 1, 1),
-    (64, (28, 28), 3, 1, 1),
-    (256, (14, 14), 3, 1, 1),
-    (64, (28, 28), 3, 1, 2),
-    (128, (28, 28), 3, 2, 1),
-    (32, (28, 28), 4, 2, 1),
-    (32, (28, 28), 5, 1, 1),
-    (3, (56, 56), 7, 2, 1),
-    (32, (28, 28), 8, 4, 1),
-    (3, (56, 56), 11, 4, 1),
-    (32, (8, 8, 8), 3, 1, 1),
-    (32, (12, 12, 12), 2, 2, 1),
-    (32, (12, 12, 12), 3, 2, 1),
+    (64, 64, 256, (28, 28), (1, 1), 1, 1),
+    (64, 256, 256, (28, 28), (1, 1), 2, 1),
+    (64, 1024, 256, (14, 14), (1, 1), 1, 1),
+    (64, 64, 256, (15, 15), (2, 2), 1, 1),
+    (64, 3, 256, (56, 56), (3, 3), 1, 1),
+    (64, 16, 128, (28, 28), (3, 3), 1, 1),
+    (64, 64, 64, (28, 28), (3, 3), 1, 1),
+    (64, 256, 256, (14, 14), (3, 3), 1, 1),
+    (2, 512, 512, (28, 28), (3, 3), 1, 1),
+    (64, 64, 256, (28, 28), (3, 3), 1, 2),
+    (64, 128, 256, (28, 28), (3, 3), 2, 1),
+    (64, 32, 256, (28, 28), (4, 4), 2, 1),
+    (64, 32, 256, (28, 28), (5, 5), 1, 1),
+    (64, 64, 128, (28, 28), (5, 5), 2, 1),
+    (32, 128, 128, (17, 17), (1, 7), 1, 1),
+    (32, 128, 128, (1, 300), (1, 3), 1, 1),
+    (32, 32, 256, (20, 20), (7, 7), 1, 1),
+    (64, 3, 256, (56, 56), (7, 7), 2, 1),
+    (64, 32, 256, (28, 28), (8, 8), 4, 1),
+    (64, 3, 256, (56, 56), (11, 11), 4, 1),
+    (64, 32, 256, (8, 8, 8), (3, 3, 3), 1, 1),
+    (2, 64, 64, (24, 24, 24), (3, 3, 3), 1, 1),
+    (64, 32, 256, (12, 12, 12), (2, 2, 2), 2, 1),
+    (64, 32, 256, (12, 12, 12), (3, 3, 3), 2, 1),
 ]
 
 
-def hard_layers(alter):
-    for channels, sides, size, stride, dilation in HARD_LAYERS:
-        shapes = (64, channels, *sides), (256, channels, *[size] * len(sides))
-        shapes += ((64, 256, *(side // stride for side in sides)),)
-        tensors = [alter(i, torch.randn(shape, device="cuda")) for i, shape in enumerate(shapes)]
-        yield tensors, (stride, (size - stride + 1) // 2 * dilation, dilation)
+def hard_layers(name):
+    for images, channels, filters, sides, sizes, stride, dilation in HARD_LAYERS:
+        pads = tuple((size - stride + 1) // 2 * dilation for size in sizes)
+        window = (stride,) * len(sides), pads, (dilation,) * len(sides)
+        shapes = [(images, channels, *sides), (filters, channels, *sizes)]
+        shapes.append(
+            exact(0, *(torch.empty(shape, device="meta") for shape in shapes), None, window).shape
+        )
+        yield [
+            (
+                [
+                    HARD_DATA[name](i, torch.randn(shape, device="cuda"))
+                    for i, shape in enumerate(shapes)
+                ],
+                window,
+            )
+            for _ in range(DRAWS.get(name, 1))
+        ]
 
 
 torch.manual_seed(int(sys.argv[3]))
-kinds = {"real": real_layers()} | {name: hard_layers(alter) for name, alter in HARD_DATA.items()}
-handle = ctypes.c_void_p()
-assert cudnn.cudnnCreate(ctypes.byref(handle)) == 0
-print("Data, passes, and our largest ratio by norm, by the worst element and by the mean one:")
-print("first to any algorithm, then to matrix products alone")
+kinds = {"real": real_layers()} | {name: hard_layers(name) for name in HARD_DATA}
+shim, backend = Library(sys.argv[1]), Library("libcudnn.so.9")
+print("Data, passes, and those that gave the nearest floats. Of the others: our largest ratio by")
+print("norm, by the worst element and by the mean one, and the draws whose own norm is larger")
 is_right = True
 for name, layers in kinds.items():
-    ratios = np.array([each for layer in layers for each in judge(name, *layer)])
-    print(f"{name:20}{len(ratios):4}", *(f"{ratio:6.2f}" for ratio in ratios.max(0)), flush=True)
-    is_right &= bool((ratios[:, int(name in DOMINATED) : 3] <= 1).all())
-    is_right &= name != "small integers" or not ratios.any()
+    passes = [each for draws in layers for each in judge(name, draws)]
+    others = [each for each in passes if not each[0]]
+    ratios = np.max([[0, 0, 0], *(each[1] for each in others)], 0)
+    are_over = [is_over for each in others for is_over in each[2]]
+    print(
+        f"{name:22}{len(passes):4}{len(passes) - len(others):4}",
+        *(f"{ratio:6.2f}" for ratio in ratios),
+        f"{sum(are_over):4} of {len(are_over)}",
+        flush=True,
+    )
+    is_right &= bool(passes and (ratios <= 1).all()) and not (name == "small integers" and others)
 sys.exit(0 if is_right else "Less accurate")

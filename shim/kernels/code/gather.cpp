@@ -18,50 +18,54 @@ Int pieces_of(const Variant& variant, const Int& block) {
   return min(argument(kGather.pieces) - block * most, most);
 }
 
-// A slab's scales follow its planes.
-Int place_of_scale(const Int& row) {
-  return argument(kGather.slab_rows) * argument(kGather.block_groups.value) * (2 * kGroupBytes) +
-         row * 4;
+Int planes_of_slab() { return argument(kGather.block_groups.value) * 2; }
+
+// The scales of a slab with that many rows follow its planes.
+Int place_of_scale(const Int& rows, const Int& row) {
+  return rows * planes_of_slab() * kGroupBytes + row * 4;
 }
 
-Long split_slab_at(const Int& index) {
-  return advanced(argument(kGather.split_slabs), index, argument(kGather.slab_bytes));
+Long long_slab_of(const Int& block) {
+  const Int rows = argument(kGather.long_rows);
+  return advanced(argument(kGather.long_slabs), block, place_of_scale(rows, rows));
 }
 
 // One pixel's block of lanes, on its way into a slab.
 class SlabRow {
  public:
-  SlabRow(const Variant& variant, const Int& first_pixel, const Int& block, const Int& row)
+  SlabRow(const Variant& variant, const Int& first_pixel, const Int& block, const Int& row,
+          const Int& rows)
       : row_(row),
-        is_there_(row < argument(kGather.slab_rows)),
+        rows_(rows),
         pieces_(pieces_of(variant, block)),
         values_(registers<Float>(variant.depth())) {
     const Int first_lane = block * variant.depth();
     const Place pixel = pixel_at(kInput, first_pixel + row);
-    read(kInput, {pixel.offset, select(is_there_, pixel.bits, 0)},
+    read(kInput, {pixel.offset, select(row < rows, pixel.bits, 0)},
          LaneTable::of(kInput, first_lane), first_lane, values_);
     range_ = Range::of(values_);
   }
 
   void store_in_shared(const Int& slab) const {
-    store("shared", slab + place_of_scale(row_), slab + row_ * kGroupBytes);
+    store("shared", slab + place_of_scale(rows_, row_), slab + row_ * kGroupBytes);
   }
   void store_in_global(const Long& slab) const {
-    store("global", advanced(slab, place_of_scale(row_), 1), advanced(slab, row_, kGroupBytes));
+    store("global", advanced(slab, place_of_scale(rows_, row_), 1),
+          advanced(slab, row_, kGroupBytes));
   }
 
  private:
   void store(const std::string& space, const Value& scale, const Value& row) const {
-    when(is_there_, [&] {
+    when(row_ < rows_, [&] {
       emit("st." + space + ".f32", {at(scale), range_.undoing()});
       store_pieces(values_,
                    [factor = range_.factor()](int /*first*/) { return std::vector{factor}; },
-                   pieces_, {row, argument(kGather.slab_rows), space == "shared"});
+                   pieces_, {row, rows_, space == "shared"});
     });
   }
 
   Int row_;
-  Bool is_there_;
+  Int rows_;
   Int pieces_;
   std::vector<Float> values_;
   Range range_;
@@ -130,12 +134,20 @@ class GatherCode {
     if (!variant_.is_hopper) emit("cp.async.wait_all");
   }
 
+  // Each thread copies the tile's part of one plane, and the next that of the scales.
   void copy_slabs() const {
+    const Int plane = lane_of_warp();
+    const Int row_bytes = select(plane < planes_of_slab(), kGroupBytes, 4);
+    const Int rows = argument(kGather.slab_rows);
     for_each_tile([&](const Tile& tile) {
+      const Int first =
+          plane * argument(kGather.long_rows) * kGroupBytes + tile.first_pixel * row_bytes;
       for_range(0, tile.blocks, 1, [&](const Int& block) {
         slabs_.await_free();
-        slabs_.publish_copy(
-            split_slab_at(tile.first_pixel / kTileRows * argument(kGather.blocks) + block));
+        when(plane < planes_of_slab() + 1, [&] {
+          slabs_.publish_own_copy(advanced(long_slab_of(block), first, 1), plane * rows,
+                                  rows * row_bytes);
+        });
         slabs_.advance();
       });
     });
@@ -149,7 +161,7 @@ class GatherCode {
         repeat_while([&] { return share < shares_; },
                      [&] {
                        const SlabRow row(variant_, tile.first_pixel, block,
-                                         share * 32 + lane_of_warp());
+                                         share * 32 + lane_of_warp(), argument(kGather.slab_rows));
                        slabs_.await_free();
                        row.store_in_shared(slabs_.stage() * kGroupBytes);
                        show_stores_to_tensor_cores(variant_);
@@ -162,8 +174,8 @@ class GatherCode {
     });
   }
 
-  void add_tap(const Matrix& inputs, const Int& own_scales, const Int& pieces,
-               const TileSums& sums) const {
+  void add_tap(const Matrix& inputs, const Int& own_scales, const Int& pieces, const TileSums& sums,
+               const Bool& is_own) const {
     std::vector<Float> scales;
     for (int i = 0; i < 2; ++i) {
       const auto scale = compute<Float>("ld.shared.f32", {at(own_scales, i * 8 * 4)});
@@ -172,8 +184,10 @@ class GatherCode {
       sums.largest_scales[i].set(compute<Float>("max.f32", {sums.largest_scales[i], scales[i]}));
     }
     weights_.await_full();
-    sums.totals.add_pieces(inputs, {weights_.stage(), variant_.width, false}, pieces,
-                           argument(kGather.run), scales);
+    when(is_own, [&] {
+      sums.totals.add_pieces(inputs, {weights_.stage(), variant_.width, false}, pieces,
+                             argument(kGather.run), scales);
+    });
     weights_.release();
     weights_.advance();
   }
@@ -183,20 +197,24 @@ class GatherCode {
       const TileSums sums{Totals(variant_)};
       for_range(0, tile.blocks, 1, [&](const Int& block) {
         const Int first_row = kept(slabs_.stage() + warp / kTeamWarps * kTeamRows);
-        const Int own_scales = from_lane(
-            slabs_.stage() * kGroupBytes + place_of_scale(Totals::first_row(warp)), lane_of_warp());
+        const Int own_scales =
+            from_lane(slabs_.stage() * kGroupBytes +
+                          place_of_scale(argument(kGather.slab_rows), Totals::first_row(warp)),
+                      lane_of_warp());
         const Int pieces = kept(pieces_of(variant_, block));
         slabs_.await_full();
         for_each_tap(tile, [&](const Int& row, const Int& column) {
           const Int shift = row * shift_of(0) + column * shift_of(1);
           add_tap({first_row + shift, argument(kGather.slab_rows), false}, own_scales + shift * 4,
-                  pieces, sums);
+                  pieces, sums, tile.is_for(warp));
         });
         slabs_.release();
         slabs_.advance();
       });
-      write_results(variant_, sums, tile.first_pixel + Totals::first_row(warp),
-                    tile.lane_tile * variant_.width);
+      when(tile.is_for(warp), [&] {
+        write_results(variant_, sums, tile.first_pixel + Totals::first_row(warp),
+                      tile.lane_tile * variant_.width);
+      });
     });
   }
 
@@ -207,22 +225,21 @@ class GatherCode {
                 shared_memory() + kBarrierBytes,
                 stage_rows(),
                 {argument(kGather.stages), Ring::arrivals_of_copy(variant_), kMultiplyingWarps}};
-  Ring slabs_{
-      variant_,
-      1,
-      shared_memory() + kBarrierBytes + stage_bytes() * argument(kGather.stages),
-      argument(kGather.slab_bytes) / kGroupBytes,
-      {argument(kGather.slabs),
-       variant_.is_split_ahead ? Ring::arrivals_of_copy(variant_) : shares_, kMultiplyingWarps}};
+  Ring slabs_{variant_,
+              1,
+              shared_memory() + kBarrierBytes + stage_bytes() * argument(kGather.stages),
+              argument(kGather.slab_bytes) / kGroupBytes,
+              {argument(kGather.slabs), variant_.is_split_ahead ? planes_of_slab() + 1 : shares_,
+               kMultiplyingWarps}};
 };
 
 }  // namespace
 
 void write_slab_splitting(const Variant& variant) {
-  const Int pixel_tile = compute<Int>("div.u32", {block_index(), argument(kGather.blocks)});
-  SlabRow(variant, pixel_tile * kTileRows, block_index() - pixel_tile * argument(kGather.blocks),
-          thread_index())
-      .store_in_global(split_slab_at(block_index()));
+  const Int part = compute<Int>("div.u32", {block_index(), argument(kGather.blocks)});
+  const Int block = block_index() - part * argument(kGather.blocks);
+  SlabRow(variant, 0, block, part * kPlainThreads + thread_index(), argument(kGather.long_rows))
+      .store_in_global(long_slab_of(block));
 }
 
 void write_gather(const Variant& variant) { GatherCode(variant).write(); }

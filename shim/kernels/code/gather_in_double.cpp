@@ -25,50 +25,37 @@ class DoubleGatherCode {
   Int first_lane_of(const GatherTile& tile) const { return tile.lane_tile * width_; }
 
   // Where a tile lies in one remainder of a stride, some places of the window miss it.
-  void for_each_run(const GatherTile& tile,
-                    const std::function<void(const Int& first, const Int& end)>& visit) const {
+  void for_each_piece(const GatherTile& tile, const std::function<void(const Int&)>& visit) const {
     const Int run = argument(gather_.run);
     for_range(0, argument(gather_.pieces), run, [&](const Int& first) {
       const Weight weight = weight_at({kInput, first * kPiece}, {kOutput, first_lane_of(tile)}, 0);
-      when(weight.is_there | equal(argument(gather_.may_skip_runs), 0),
-           [&] { visit(first, first + run); });
-    });
-  }
-
-  // Two sets of warps take turns, and each reads two pieces at once.
-  void feed(const Int& warp) const {
-    const Int row = warp % kWarpsOfStage * 32 + lane_of_warp();
-    const Variable<Int> turns_to_wait(warp / kWarpsOfStage);
-    for_each_gather_tile([&](const GatherTile& tile) {
-      const Place pixel = pixel_at(kInput, tile.first_pixel + row);
-      for_each_run(tile, [&](const Int& first, const Int& end) {
-        for_range(first, end, 2, [&](const Int& piece) {
-          either(
-              equal(turns_to_wait, 0), [&] { feed_pair(tile, pixel, row, piece, end); },
-              [&] {
-                stages_.advance();
-                when(piece + 1 < end, [&] { stages_.advance(); });
-              });
-          turns_to_wait.set(1 - turns_to_wait);
+      when(weight.is_there | equal(argument(gather_.may_skip_runs), 0), [&] {
+        for_range(first, first + run, 1, [&](const Int& piece) {
+          visit(piece);
+          stages_.advance();
         });
       });
     });
   }
 
-  void feed_pair(const GatherTile& tile, const Place& pixel, const Int& row, const Int& piece,
-                 const Int& end) const {
-    const std::vector<Float> values = registers<Float>(2 * kPiece);
-    read(kInput, pixel, LaneTable::of(kInput, piece * kPiece), piece * kPiece, values);
-    for (const int i : {0, 1}) {
-      when(piece + i < end, [&] {
-        stages_.await_free();
-        when(kept(row) < 32, [&] { copy_weights(tile, piece + i); });
-        store_widened("shared", stages_.stage() * kGroupBytes + row * kPieceBytes,
-                      std::span(values).subspan(i == 0 ? 0 : kPiece, kPiece));
-        stages_.publish();
-        stages_.advance();
+  // Two sets of warps take the pieces in turn.
+  void feed(const Int& warp) const {
+    const Int row = warp % kWarpsOfStage * 32 + lane_of_warp();
+    const Variable<Int> turns_to_wait(warp / kWarpsOfStage);
+    for_each_gather_tile([&](const GatherTile& tile) {
+      const Place pixel = pixel_at(kInput, tile.first_pixel + row);
+      for_each_piece(tile, [&](const Int& piece) {
+        when(equal(turns_to_wait, 0), [&] {
+          const std::vector<Float> values = registers<Float>(kPiece);
+          read(kInput, pixel, LaneTable::of(kInput, piece * kPiece), piece * kPiece, values);
+          stages_.await_free();
+          when(equal(warp % kWarpsOfStage, 0), [&] { copy_weights(tile, piece); });
+          store_widened("shared", stages_.stage() * kGroupBytes + row * kPieceBytes, values);
+          stages_.publish();
+        });
+        turns_to_wait.set(1 - turns_to_wait);
       });
-    }
+    });
   }
 
   void copy_weights(const GatherTile& tile, const Int& piece) const {
@@ -82,18 +69,22 @@ class DoubleGatherCode {
     for_each_gather_tile([&](const GatherTile& tile) {
       const DoubleTotals totals;
       const Int columns = kept(min(width_, argument(kOutput.lanes) - first_lane_of(tile)));
-      for_each_run(tile, [&](const Int& first, const Int& end) {
-        for_range(first, end, 1, [&](const Int& /*piece*/) {
-          stages_.await_full();
-          totals.add_stage(stages_.stage() * kGroupBytes, kPiece, warp, columns);
-          stages_.release();
-          stages_.advance();
-        });
+      for_each_piece(tile, [&](const Int& /*piece*/) {
+        stages_.await_full();
+        when(tile.is_for(warp),
+             [&] { totals.add_stage(stages_.stage() * kGroupBytes, kPiece, warp, columns); });
+        stages_.release();
       });
       const TileSums sums{Totals(variant_)};
-      for (int i = 0; i < totals.size(); ++i) assign(sums.totals[i], rounded(totals[i]));
-      write_results(variant_, sums, tile.first_pixel + Totals::first_row(warp),
-                    first_lane_of(tile));
+      for (int first = 0; first < totals.size(); first += kPiece) {
+        when(Totals::column_of(first) < columns, [&] {
+          for (int i = first; i < first + kPiece; ++i) assign(sums.totals[i], rounded(totals[i]));
+        });
+      }
+      when(tile.is_for(warp), [&] {
+        write_results(variant_, sums, tile.first_pixel + Totals::first_row(warp),
+                      first_lane_of(tile));
+      });
     });
   }
 

@@ -220,23 +220,22 @@ void Ring::arrive(int barrier) const {
   emit_if(is_leader(), "mbarrier.arrive.shared.b64", {{"_"}, at(barriers(), barrier)});
 }
 
-void Ring::publish_copy(const Long& from, int first_row, const Int& rows) const {
+void Ring::publish_own_copy(const Long& from, const Int& first_row, const Int& bytes) const {
   const Value full = at(barriers());
+  emit("mbarrier.arrive.expect_tx.shared.b64", {{"_"}, full, bytes});
+  emit("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes",
+       {at((stage() + first_row) * kGroupBytes), at(from), bytes, full});
+}
+
+void Ring::publish_copy(const Long& from, int first_row, const Int& rows) const {
   const Int bytes = rows * kGroupBytes;
+  if (is_hopper_) return when(is_leader(), [&] { publish_own_copy(from, first_row, bytes); });
   const Int to = (stage() + first_row) * kGroupBytes;
-  if (is_hopper_) {
-    when(is_leader(), [&] {
-      emit("mbarrier.arrive.expect_tx.shared.b64", {{"_"}, full, bytes});
-      emit("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes",
-           {at(to), at(from), bytes, full});
-    });
-    return;
-  }
   for_range(lane_of_warp() * kGroupBytes, bytes, 32 * kGroupBytes, [&](const Int& offset) {
     emit("cp.async.cg.shared.global",
          {at(to + offset), at(advanced(from, offset, 1)), Int(kGroupBytes)});
   });
-  emit("cp.async.mbarrier.arrive.noinc.shared.b64", {full});
+  emit("cp.async.mbarrier.arrive.noinc.shared.b64", {at(barriers())});
 }
 
 void Ring::advance() const {

@@ -43,6 +43,8 @@ class Ring {
   // For the one warp that fills the ring from global memory.
   void publish_copy(const Long& from) const { publish_copy(from, 0, stage_rows_); }
   void publish_copy(const Long& from, int first_row, const Int& rows) const;
+  // For a thread of a Hopper, which counts as a filling warp.
+  void publish_own_copy(const Long& from, const Int& first_row, const Int& bytes) const;
   static int arrivals_of_copy(const Variant& variant) { return variant.is_hopper ? 1 : 32; }
   void advance() const;
 

@@ -1,13 +1,22 @@
 #include "shim/kernels/code/tiles.h"
 
+#include "shim/kernels/code/tensor_cores.h"
+
 namespace cudnn_shim::kernels::ptx {
+
+Bool GatherTile::is_for(const Int& multiplying_warp) const {
+  return !equal(multiplying_warp / kTeamWarps, idle_team);
+}
 
 void for_each_gather_tile(const std::function<void(const GatherTile&)>& visit) {
   const Gather& gather = kArguments.gather;
-  for_range(block_index(), argument(gather.tiles), block_count(), [&](const Int& index) {
+  const Int whole = argument(gather.whole_tiles);
+  for_range(block_index(), argument(gather.tiles) * 2 - whole, block_count(), [&](const Int& turn) {
+    const Int index = select(turn < whole, turn, (turn + whole) / 2);
     const Int pixel_tile = divide(index, gather.lane_tiles).quotient;
     // Tiles of lanes may differ in their taps, so each block takes them in turns.
-    visit({pixel_tile * kTileRows, divide(index + pixel_tile, gather.lane_tiles).remainder});
+    visit({pixel_tile * kTileRows, divide(index + pixel_tile, gather.lane_tiles).remainder,
+           select(turn < whole, -1, (turn + whole) % 2)});
   });
 }
 

@@ -6,8 +6,12 @@
 namespace cudnn_shim::kernels::ptx {
 
 struct GatherTile {
+  // Otherwise another block has the rows of its team.
+  Bool is_for(const Int& multiplying_warp) const;
+
   Int first_pixel;
   Int lane_tile;
+  Int idle_team;  // negative if there is none
 };
 void for_each_gather_tile(const std::function<void(const GatherTile&)>& visit);
 

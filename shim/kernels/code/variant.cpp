@@ -55,7 +55,7 @@ std::vector<Kernel> kernels_of(const Variant& variant) {
     case Variant::Kind::kGather: {
       const Kernel product{"product", kProductThreads, 1, kBytes, [&] { write_gather(variant); }};
       if (!variant.is_split_ahead) return {product};
-      return {{"split", kMostSlabRows, 2, kBytes, [&] { write_slab_splitting(variant); }}, product};
+      return {{"split", kPlainThreads, 2, kBytes, [&] { write_slab_splitting(variant); }}, product};
     }
     case Variant::Kind::kFilterHelpers:
       return {{"survey", kPlainThreads, 3, kBytes, write_survey}, finish_of(variant)};

@@ -35,23 +35,24 @@ double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& p
                             shape.strides == std::array{1, 1, 1} &&
                             shape.dilations == std::array{1, 1, 1} &&
                             2.25 * bytes <= static_cast<double>(limit);
-  const double winograd = 90 + multiplications / 4 / kWinogradMultiplicationsAtOnce + 5.5 * traffic;
+  const double winograd = 35 + multiplications / 4 / kWinogradMultiplicationsAtOnce + 5.5 * traffic;
   return has_winograd ? std::min(plain, winograd) : plain;
 }
 
-// A matrix product in float gets a sum of few terms that count almost exactly, and halves do not. A
-// transform errs more there. On other data, halves beat the matrix products, but for the cases
-// below. tests/applications/accuracy_check.py finds them.
+// A matrix product in float is almost exact where few terms count or neighbours cancel, and halves
+// are not. A transform errs more there, unless its window is 1x1. On other data, halves beat the
+// matrix products. tests/applications/accuracy_check.py finds the exceptions.
 bool is_less_accurate_than_halves(const kernels::Shape& shape, Direction direction,
                                   ConvolutionAlgo algo) {
   const int window = std::max({shape.w[2], shape.w[3], shape.w[4]});
-  if (!is_transform(direction, algo)) return false;
+  if (!is_transform(direction, algo) || window == 1) return false;
   if (shape.pass == kernels::Pass::kFilter)
     return algo == filter_algo::kWinogradNonfused && window == 3 &&
            terms_of(shape) >= kLeastTermsOfFilterGradient;
   // The backend cuts the sums of such a data gradient short.
   const bool is_cut =
-      shape.pass == kernels::Pass::kData && (window > 5 || shape.w[1] < kernels::kPiece);
+      shape.pass == kernels::Pass::kData &&
+      (window > 5 || shape.w[1] < kernels::kPiece || std::ranges::max(shape.strides) > 1);
   return !is_cut && terms_of(shape) >= kLeastTerms;
 }
 
