@@ -1,5 +1,6 @@
 // A libcuda.so.1 whose device memory is host memory. The environment describes the machine:
 //   FAKE_CUDA_GPUS       capabilities such as "6.1,9.0"; "none" for no GPU (default "9.0")
+//   FAKE_CUDA_NAME       what the GPUs are called
 //   FAKE_CUDA_VERSION    what cuDriverGetVersion gives (default 13000)
 //   FAKE_CUDA_INIT       what cuInit returns (default 0)
 //   FAKE_CUDA_NO_POOLS   if set, stream-ordered allocation is not supported
@@ -96,7 +97,8 @@ int cuDeviceGet(int* device, int ordinal) {
 }
 
 int cuDeviceGetName(char* name, int length, int /*device*/) {
-  std::snprintf(name, static_cast<size_t>(length), "the CPU (simulated GPU)");
+  std::snprintf(name, static_cast<size_t>(length), "%s",
+                variable("FAKE_CUDA_NAME", "the CPU (simulated GPU)"));
   return 0;
 }
 

@@ -19,6 +19,9 @@ constexpr double kMultiplicationsAtOnce = 110e3;
 constexpr double kWinogradMultiplicationsAtOnce = 190e3;
 constexpr double kBytesAtOnce = 23e3;
 
+// Doubles gain little on many layers, and the backend often beats its estimate by this much.
+constexpr double kMostShareInDouble = 0.85;
+
 double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& plan, size_t limit) {
   const kernels::Shape& shape = plan.shape;
   // It takes 3 to 40 times as long as ours.
@@ -77,8 +80,10 @@ std::optional<kernels::Plan> quicker_plan_for(const ConvolutionKey& key, const k
       !kernels::are_proven_here(arithmetic))
     return std::nullopt;
   std::optional<kernels::Plan> plan = own_plan_for(key, room, arithmetic);
-  const bool is_quicker = plan && has_pixels_in_a_row(key.x) && has_pixels_in_a_row(key.y) &&
-                          plan->microseconds < microseconds_of_backend(key, *plan, room.bytes);
+  const double share = arithmetic == kernels::Arithmetic::kDoubles ? kMostShareInDouble : 1;
+  const bool is_quicker =
+      plan && has_pixels_in_a_row(key.x) && has_pixels_in_a_row(key.y) &&
+      plan->microseconds < share * microseconds_of_backend(key, *plan, room.bytes);
   return is_quicker ? plan : std::nullopt;
 }
 

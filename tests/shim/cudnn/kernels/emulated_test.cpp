@@ -202,6 +202,39 @@ TEST_P(EmulatedKernels, AreRightInEveryPlanOfALayer) {
   for (const Case layer(shape, false); const Plan& plan : plans) layer.expect_right(plan, 0);
 }
 
+TEST(EmulatedGather, IsRightWhereTwoBlocksShareATileOfTheLastWave) {
+  for (const Arithmetic arithmetic : {Arithmetic::kHalves, Arithmetic::kDoubles}) {
+    const Shape shape = completed({.pass = Pass::kForward,
+                                   .x = {1, 16, 1, 5, 70},
+                                   .w = {16, 0, 1, 1, 1},
+                                   .y = {},
+                                   .arithmetic = arithmetic});
+    const Plan plan = Plan::of(shape, {true, 2}).value_or(Plan());
+    ASSERT_EQ(plan.arguments.gather.whole_tiles, plan.arguments.gather.tiles - 1);
+    Case(shape, false).expect_right(plan, 0.5);
+  }
+}
+
+TEST(EmulatedGather, IsRightWithTapsAlongAStride) {
+  const Shape shape = completed({.pass = Pass::kForward,
+                                 .x = {2, 3, 1, 11, 14},
+                                 .w = {16, 0, 1, 5, 7},
+                                 .y = {},
+                                 .pads = {0, 2, 1},
+                                 .strides = {1, 2, 3}});
+  const std::vector<Plan> plans = Plan::all_for(shape, {true, 1});
+  ASSERT_EQ(plans.back().arguments.taps.value, 3 * 3);
+  for (const Case layer(shape, false); const Plan& plan : plans) layer.expect_right(plan, 0);
+}
+
+TEST(EmulatedFilterGradient, IsRightWithLongerSlicesInItsLastRows) {
+  const Shape shape = completed(
+      {.pass = Pass::kFilter, .x = {1, 130, 1, 1, 64 * 48}, .w = {2, 0, 1, 1, 1}, .y = {}});
+  const Plan plan = Plan::all_for(shape, {true, 3}).at(0);
+  ASSERT_GT(plan.arguments.filter.chunks_in_last_rows, plan.arguments.filter.chunks_in_slice);
+  Case(shape, false).expect_right(plan, 0);
+}
+
 TEST_P(EmulatedKernels, AreRightWithTheirValuesSplitAhead) {
   const bool is_filter = GetParam() == Pass::kFilter;
   Shape shape{.pass = GetParam(), .x = {1, 72, 1, 1, 131}, .w = {72, 0, 1, 1, 1}, .y = {}};

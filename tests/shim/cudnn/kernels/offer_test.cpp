@@ -7,11 +7,17 @@ namespace {
 
 constexpr ConvolutionAlgo kOurs = data_algo::kWinograd;
 constexpr size_t kAmple = 1 << 30;
+constexpr size_t kOfTransform = 4 << 20;
 
-// The data gradient of a large layer, for which the backend has its two matrix products.
+enum class Served { kByBackend, kInHalves, kInDouble };
+using enum Served;
+
+// The data gradient of a large layer, for which the backend has its two matrix products and a
+// transform.
 struct LargeLayer : ScriptedConvolution {
-  explicit LargeLayer(int channels = 512, int generation = 7, const Offer& other = {0, 0})
-      : ScriptedConvolution(generation, {{1, 1000}, other}) {
+  explicit LargeLayer(int channels = 512, int generation = 7,
+                      const Offer& transform = {data_algo::kFftTiling, kOfTransform})
+      : ScriptedConvolution(generation, {{1, 1000}, {0, 0}, transform}) {
     resize(32, channels);
   }
 
@@ -33,12 +39,37 @@ struct LargeLayer : ScriptedConvolution {
     return bytes;
   }
 
-  bool runs_ours(ConvolutionAlgo algo, size_t bytes) {
+  Served served(ConvolutionAlgo algo, size_t bytes) {
     const int allocations = fake_device_allocations();
     EXPECT_OK(host.ConvolutionBackwardData(host.handle, host.factor(2), w, this, x, this, conv,
                                            algo, this, bytes, host.factor(0), x, this));
     EXPECT_EQ(fake_device_allocations(), allocations);
-    return occurrences(cudart::told_by_fake("fake_cuda_take_events"), "launch product") > 0;
+    return served_last();
+  }
+
+  bool runs_ours(ConvolutionAlgo algo, size_t bytes) { return served(algo, bytes) != kByBackend; }
+
+  Served served_within(size_t limit) { return served(choice(limit), limit); }
+
+  // Of another layer, on images of 56 x 56.
+  Served served_with(int channels, int filters, int window, int stride, int dilation = 1) {
+    const int pad = (window - stride + 1) / 2 * dilation;
+    conv = host.convolution({{pad, pad}, {stride, stride}, {dilation, dilation}});
+    w = host.filter({filters, channels, window, window});
+    x = host.describe({64, channels, 56, 56});
+    const TensorDescriptor y = host.describe({64, filters, 56 / stride, 56 / stride});
+    ConvolutionAlgo algo = -1;
+    EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(host.handle, w, y, conv, x,
+                                                       Preference::kWorkspaceLimit, kAmple, &algo));
+    EXPECT_OK(host.ConvolutionBackwardData(host.handle, host.factor(2), w, this, y, this, conv,
+                                           algo, this, kAmple, host.factor(0), x, this));
+    return served_last();
+  }
+
+  static Served served_last() {
+    const std::string events = cudart::told_by_fake("fake_cuda_take_events");
+    if (occurrences(events, "launch product") == 0) return kByBackend;
+    return occurrences(events, "launch widen") > 0 ? kInDouble : kInHalves;
   }
 };
 
@@ -140,52 +171,43 @@ TEST(OwnAlgorithm, IsNotOfferedWhereItIsNotKnownToBeAsGood) {
   });
 }
 
-TEST(OwnAlgorithm, LeavesStridedLayersToTheBackendWhereItIsMoreAccurate) {
+TEST(OwnAlgorithm, UsesHalvesOnlyWhereTheProgramCouldHaveHadATransform) {
+  on_hopper({}, [] {
+    LargeLayer layer(256, 7, {data_algo::kFftTiling, 64 << 20});
+    EXPECT_EQ(layer.served_within(kAmple), kInHalves);
+    EXPECT_EQ(layer.served_within(32 << 20), kInDouble);
+  });
+  for (const auto& [generation, expected] : {std::pair(4, kInDouble), {7, kInHalves}}) {
+    on_hopper({}, [host = generation, served = expected] {
+      LargeLayer layer(256, host, {data_algo::kWinogradNonfused, kOfTransform});
+      EXPECT_EQ(layer.served_within(32 << 20), served);
+    });
+  }
+}
+
+TEST(OwnAlgorithm, SumsInDoubleWhereEvenATransformMayBeMoreAccurateThanHalves) {
   on_hopper({}, [] {
     LargeLayer layer;
-    Host& host = layer.host;
-    for (const auto& [window, stride, channels, expected] : {std::array<int, 4>{3, 2, 16, kOurs},
-                                                             {4, 2, 64, kOurs},
-                                                             {1, 2, 1024, 1},
-                                                             {2, 2, 1024, 1},
-                                                             {3, 2, 3, 1},
-                                                             {8, 4, 64, 1}}) {
-      const int pad = (window - stride + 1) / 2;
-      ConvolutionAlgo algo = -1;
-      EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(
-          host.handle, host.filter({2048, channels, window, window}),
-          host.describe({64, 2048, 56 / stride, 56 / stride}),
-          host.convolution({{pad, pad}, {stride, stride}, {1, 1}}),
-          host.describe({64, channels, 56, 56}), Preference::kWorkspaceLimit, kAmple, &algo));
-      EXPECT_EQ(algo, expected) << window << " " << channels;
-    }
+    EXPECT_EQ(layer.served_with(256, 256, 5, 1), kInHalves);
+    EXPECT_EQ(layer.served_with(256, 256, 7, 1), kInDouble);
+    EXPECT_EQ(layer.served_with(256, 1024, 1, 1), kInDouble);
+    EXPECT_EQ(layer.served_with(256, 1024, 4, 2), kInDouble);
+    EXPECT_NE(layer.served_with(8, 1024, 3, 1), kInHalves);
+    EXPECT_NE(layer.served_with(1024, 4, 3, 1), kInHalves);
   });
 }
 
-TEST(OwnAlgorithm, TakesAForwardPassWithAWideStrideOnlyOverFewChannels) {
-  on_hopper({}, [] {
-    LargeLayer layer;
-    Host& host = layer.host;
-    for (const auto& [stride, channels, is_ours] :
-         {std::tuple{2, 64, true}, {4, 3, true}, {4, 64, false}}) {
-      ConvolutionAlgo algo = -1;
-      EXPECT_OK(host.GetConvolutionForwardAlgorithm(
-          host.handle, host.describe({64, channels, 224, 224}),
-          host.filter({256, channels, 2 * stride, 2 * stride}),
-          host.convolution({{stride / 2, stride / 2}, {stride, stride}, {1, 1}}),
-          host.describe({64, 256, 224 / stride, 224 / stride}), Preference::kWorkspaceLimit, kAmple,
-          &algo));
-      EXPECT_EQ(algo == forward_algo::kGemm, is_ours) << stride << " " << channels;
-    }
-  });
-}
-
-TEST(OwnAlgorithm, LeavesADilatedLayerToTheBackend) {
-  on_hopper({}, [] {
-    LargeLayer layer;
-    layer.conv = layer.host.convolution({{2, 2}, {1, 1}, {2, 2}});
-    EXPECT_EQ(layer.choice(kAmple), 1);
-  });
+TEST(OwnAlgorithm, IsNotOfferedInAnArithmeticThatTheModelLacks) {
+  for (const auto& [name, with_transform, without] :
+       {std::tuple{"NVIDIA H200", kInHalves, kInDouble},
+        {"NVIDIA H800 PCIe", kInHalves, kByBackend},
+        {"NVIDIA H20-3e", kByBackend, kByBackend}}) {
+    on_hopper({{"FAKE_CUDA_NAME", name}}, [expected = std::pair(with_transform, without)] {
+      LargeLayer layer(256, 7, {data_algo::kFftTiling, 64 << 20});
+      EXPECT_EQ(layer.served_within(kAmple), expected.first);
+      EXPECT_EQ(layer.served_within(32 << 20), expected.second);
+    });
+  }
 }
 
 TEST(OwnAlgorithm, GivesWayOnlyToAnFftThatIsSurelyQuicker) {

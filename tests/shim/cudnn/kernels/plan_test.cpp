@@ -29,9 +29,10 @@ TEST(KernelPlans, StayWithinWhatEveryGpuOffers) {
   const auto up_to = [&](unsigned most) { return static_cast<int>(1 + random() % most); };
   for (int i = 0; i < 3000; ++i) {
     const bool is_hopper = i % 2 == 0;
-    const auto plan = Plan::of(layer(static_cast<Pass>(i % 3), up_to(64), up_to(600), up_to(200),
-                                     up_to(600), up_to(7), up_to(3)),
-                               {is_hopper, up_to(132)});
+    Shape shape = layer(static_cast<Pass>(i % 3), up_to(64), up_to(600), up_to(200), up_to(600),
+                        up_to(7), up_to(3));
+    if (i % 4 == 0) shape.arithmetic = kernels::Arithmetic::kDoubles;
+    const auto plan = Plan::of(shape, {is_hopper, up_to(132)});
     ASSERT_TRUE(plan) << i;
     for (const kernels::Launch& launch : plan.value_or(Plan()).launches) {
       EXPECT_GT(launch.blocks, 0);
@@ -54,11 +55,14 @@ TEST(KernelPlans, AreRefusedWhereAnIndexWouldOverflowOrTheGridCannotServe) {
 
 TEST(KernelPlans, KeepToALimitInParts) {
   for (const Pass pass : {Pass::kForward, Pass::kData, Pass::kFilter}) {
-    const Shape shape = layer(pass, 32, 512, 28, 512, 3, 1);
-    const Plan plan = Plan::of(shape, {true, 132}, {8 << 20}).value_or(Plan());
-    EXPECT_GT(plan.parts, 1);
-    EXPECT_LE(plan.workspace_bytes, 8U << 20U);
-    EXPECT_FALSE(Plan::of(shape, {true, 132}, {100'000}));
+    for (const auto arithmetic : {kernels::Arithmetic::kHalves, kernels::Arithmetic::kDoubles}) {
+      Shape shape = layer(pass, 32, 512, 28, 512, 3, 1);
+      shape.arithmetic = arithmetic;
+      const Plan plan = Plan::of(shape, {true, 132}, {8 << 20}).value_or(Plan());
+      EXPECT_GT(plan.parts, 1);
+      EXPECT_LE(plan.workspace_bytes, 8U << 20U);
+      EXPECT_FALSE(Plan::of(shape, {true, 132}, {100'000}));
+    }
   }
 }
 
