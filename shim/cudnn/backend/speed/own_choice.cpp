@@ -12,6 +12,7 @@ namespace {
 // of a filter gradient into many short ones.
 constexpr int kLeastTerms = 64;
 constexpr int kLeastTermsOfFilterGradient = 1024;
+constexpr int kLeastPlacesOfWindow = 7;
 
 // What cuDNN 9 does on one of a Hopper's multiprocessors in a microsecond: by its matrix products,
 // by the products inside Winograd's method, and in bytes.
@@ -38,17 +39,21 @@ double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& p
                             shape.strides == std::array{1, 1, 1} &&
                             shape.dilations == std::array{1, 1, 1} &&
                             2.25 * bytes <= static_cast<double>(limit);
-  const double winograd = 35 + multiplications / 4 / kWinogradMultiplicationsAtOnce + 5.5 * traffic;
+  const double work = multiplications / 4 / kWinogradMultiplicationsAtOnce + 5.5 * traffic;
+  const double winograd =
+      work + (shape.pass == kernels::Pass::kFilter ? std::min(35.0, work / 2) : 35);
   return has_winograd ? std::min(plain, winograd) : plain;
 }
 
 // A matrix product in float is almost exact where few terms count or neighbours cancel, and halves
-// are not. A transform errs more there, unless its window is 1x1. On other data, halves beat the
+// are not. A transform errs more there, unless its window is small. On other data, halves beat the
 // matrix products. tests/applications/accuracy_check.py finds the exceptions.
 bool is_less_accurate_than_halves(const kernels::Shape& shape, Direction direction,
                                   ConvolutionAlgo algo) {
   const int window = std::max({shape.w[2], shape.w[3], shape.w[4]});
-  if (!is_transform(direction, algo) || window == 1) return false;
+  if (!is_transform(direction, algo) || window < 3 ||
+      shape.w[2] * shape.w[3] * shape.w[4] < kLeastPlacesOfWindow)
+    return false;
   if (shape.pass == kernels::Pass::kFilter)
     return algo == filter_algo::kWinogradNonfused && window == 3 &&
            terms_of(shape) >= kLeastTermsOfFilterGradient;

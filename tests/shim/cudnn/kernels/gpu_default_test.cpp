@@ -1,4 +1,5 @@
 // The shim's own kernels as one of the algorithms, with no setting.
+#include <algorithm>
 #include <set>
 
 #include "capability/gpu/machine.h"
@@ -10,6 +11,8 @@ namespace cudnn_shim::test::offered_kernels {
 namespace {
 
 constexpr const char* kRan = "ran as the shim's own kernels";
+constexpr std::array<ConvolutionAlgo, 3> kOwnNumbers{forward_algo::kGemm, data_algo::kWinograd,
+                                                     filter_algo::kAlgo3};
 // A stride leaves the backend only its matrix products, so that a small layer will do.
 const ConvolutionSpec kLayer{{8, 128, 32, 32}, {256, 128, 3, 3}, {{1, 1}, {2, 2}, {1, 1}}};
 
@@ -56,7 +59,7 @@ TEST_F(GpuOfferedKernels, AreLeftOutWhereTheyAreOffOrCannotBeCompiled) {
             0U);
 }
 
-TEST_F(GpuOfferedKernels, WinAFindAndGiveTheSameBitsInAnyWorkspace) {
+TEST_F(GpuOfferedKernels, TakePartInAFindAndGiveTheSameBitsInAnyWorkspace) {
   EXPECT_EQ(passes_by_own_kernels(
                 8, {},
                 [](Host& host, const ConvolutionCase& c, Pass pass) {
@@ -64,12 +67,16 @@ TEST_F(GpuOfferedKernels, WinAFindAndGiveTheSameBitsInAnyWorkspace) {
                   std::array<AlgoPerf, 16> results{};
                   int count = 0;
                   ASSERT_OK(c.find(pass, large, results.size(), count, results.data()));
-                  EXPECT_EQ(results[0].determinism, Determinism::kDeterministic);
+                  const auto* own = std::ranges::find(
+                      results, kOwnNumbers.at(static_cast<size_t>(pass)), &AlgoPerf::algo);
+                  ASSERT_LT(own - results.data(), count);
+                  EXPECT_GT(own->time, 0);
+                  EXPECT_EQ(own->determinism, Determinism::kDeterministic);
                   const auto [data, bytes] = large;
                   std::set<std::vector<double>> outcomes;
                   for (const Scratch workspace :
-                       {large, Scratch{static_cast<char*>(data) + 4, results[0].memory}}) {
-                    EXPECT_TRUE(c.is_right(pass, results[0].algo, workspace));
+                       {large, Scratch{static_cast<char*>(data) + 4, own->memory}}) {
+                    EXPECT_TRUE(c.is_right(pass, own->algo, workspace));
                     outcomes.insert(host.read(c.result_of(pass)).values);
                   }
                   EXPECT_EQ(outcomes.size(), 1U);

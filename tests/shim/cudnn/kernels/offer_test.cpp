@@ -192,6 +192,9 @@ TEST(OwnAlgorithm, SumsInDoubleWhereEvenATransformMayBeMoreAccurateThanHalves) {
     EXPECT_EQ(layer.served_with(256, 256, 7, 1), kInDouble);
     EXPECT_EQ(layer.served_with(256, 1024, 1, 1), kInDouble);
     EXPECT_EQ(layer.served_with(256, 1024, 4, 2), kInDouble);
+    layer.conv = layer.host.convolution({{0, 1}, {1, 1}, {1, 1}});
+    layer.w = layer.host.filter({256, 256, 1, 3});
+    EXPECT_EQ(layer.served_within(kAmple), kInDouble);
     EXPECT_NE(layer.served_with(8, 1024, 3, 1), kInHalves);
     EXPECT_NE(layer.served_with(1024, 4, 3, 1), kInHalves);
   });
