@@ -32,7 +32,7 @@ double microseconds_of_gather_in_double(const Arguments& arguments, const Target
   const Gather& gather = arguments.gather;
   const Side& output = arguments.output;
   const double columns = std::min(gather.width.value, round_up(output.lanes, kPiece));
-  const double fullest = gather.pieces * (320 + 14 * columns);
+  const double fullest = gather.pieces * std::max(320 + 14 * columns, 850.0);
   double mean = fullest;
   for (int i = 0; i < kAxes && gather.may_skip_runs != 0; ++i)
     mean *= 1.0 * arguments.window[i].size / arguments.input.axes[i].folds.value /

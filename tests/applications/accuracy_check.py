@@ -162,8 +162,8 @@ HARD_DATA = {
     "wide ranges": lambda operand, x: spread(x),
     "channels far apart": lambda operand, x: x * 2 ** (10 * torch.randn_like(x[:1, :, :1, :1])),
 }
-# In these, one element can make up the norm. One rounding says little, so draws are taken together.
-DRAWS = {"wide ranges": 16, "channels far apart": 16}
+# In these, one value can make up the norm. One rounding says little, so draws are taken together.
+DRAWS = {"wide inputs": 16, "wide ranges": 16, "channels far apart": 16}
 # Images, channels, filters, the sides of the image and of the window, the stride and the dilation.
 HARD_LAYERS = [
     (64, 64, 256, (28, 28), (1, 1), 1, 1),
@@ -186,6 +186,9 @@ HARD_LAYERS = [
     (32, 128, 128, (1, 200), (1, 9), 1, 1),
     (64, 64, 256, (14, 14), (2, 4), 1, 1),
     (64, 64, 256, (28, 28), (3, 3), 3, 1),
+    (64, 64, 256, (28, 28), (3, 3), 2, 1),
+    (64, 64, 128, (20, 20), (3, 5), 1, 1),
+    (16, 32, 64, (32, 32), (9, 9), 1, 1),
     (32, 32, 256, (20, 20), (7, 7), 1, 1),
     (64, 3, 256, (56, 56), (7, 7), 2, 1),
     (64, 32, 256, (28, 28), (8, 8), 4, 1),

@@ -145,8 +145,10 @@ bool OwnAlgorithm::add_by_heuristics(std::vector<AlgoPerf>& results, size_t limi
   promise(SIZE_MAX);
   const KernelsPointer kernels = kernels_if_asked(limit);
   if (kernels == nullptr) return false;
+  const std::vector<AlgoPerf> rivals = rivals_within(limit);
   replace(results, result_for(*kernels), [&](const AlgoPerf& rival) {
-    return is_quicker_fft(convolution_.key(), rival, kernels->plan());
+    const bool is_preferred = !rivals.empty() && rivals.front().algo == rival.algo;
+    return is_quicker_fft(convolution_.key(), rival, is_preferred, kernels->plan());
   });
   return true;
 }

@@ -46,13 +46,13 @@ double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& p
 }
 
 // A matrix product in float is almost exact where few terms count or neighbours cancel, and halves
-// are not. A transform errs more there, unless its window is small. On other data, halves beat the
-// matrix products. tests/applications/accuracy_check.py finds the exceptions.
+// are not. A transform errs more there, unless its window is small or even. On other data, halves
+// beat the matrix products. tests/applications/accuracy_check.py finds the exceptions.
 bool is_less_accurate_than_halves(const kernels::Shape& shape, Direction direction,
                                   ConvolutionAlgo algo) {
   const int window = std::max({shape.w[2], shape.w[3], shape.w[4]});
-  if (!is_transform(direction, algo) || window < 3 ||
-      shape.w[2] * shape.w[3] * shape.w[4] < kLeastPlacesOfWindow)
+  const int places = shape.w[2] * shape.w[3] * shape.w[4];
+  if (!is_transform(direction, algo) || places < kLeastPlacesOfWindow || places % 2 == 0)
     return false;
   if (shape.pass == kernels::Pass::kFilter)
     return algo == filter_algo::kWinogradNonfused && window == 3 &&
@@ -92,8 +92,11 @@ std::optional<kernels::Plan> quicker_plan_for(const ConvolutionKey& key, const k
   return is_quicker ? plan : std::nullopt;
 }
 
-// Its time goes by the size of its spectra, unless it works in tiles.
-bool is_quicker_fft(const ConvolutionKey& key, const AlgoPerf& rival, const kernels::Plan& plan) {
+// Its time goes by the size of its spectra, unless it works in tiles. Doubles seldom beat one that
+// the backend prefers to its matrix products.
+bool is_quicker_fft(const ConvolutionKey& key, const AlgoPerf& rival, bool is_preferred,
+                    const kernels::Plan& plan) {
+  if (is_preferred && plan.variant.is_in_double) return is_fft(key.direction, rival.algo);
   constexpr double kSpectraAtOnce = 6.8e3;
   static_assert(int{data_algo::kFft} == int{filter_algo::kFft});
   const ConvolutionAlgo whole_fft =

@@ -19,6 +19,7 @@ kernels::Arithmetic arithmetic_beside(const ConvolutionKey& key, std::span<const
 std::optional<kernels::Plan> quicker_plan_for(const ConvolutionKey& key, const kernels::Room& room,
                                               kernels::Arithmetic arithmetic);
 
-bool is_quicker_fft(const ConvolutionKey& key, const AlgoPerf& rival, const kernels::Plan& plan);
+bool is_quicker_fft(const ConvolutionKey& key, const AlgoPerf& rival, bool is_preferred,
+                    const kernels::Plan& plan);
 
 }  // namespace cudnn_shim::cudnn

@@ -1,4 +1,6 @@
 // When one of the host's numbers stands for our kernels. The fake driver only notes their launches.
+#include <algorithm>
+
 #include "tests/shim/cudart/program.h"
 #include "tests/shim/cudnn/scripted_convolution.h"
 
@@ -197,6 +199,16 @@ TEST(OwnAlgorithm, SumsInDoubleWhereEvenATransformMayBeMoreAccurateThanHalves) {
     EXPECT_EQ(layer.served_within(kAmple), kInDouble);
     EXPECT_NE(layer.served_with(8, 1024, 3, 1), kInHalves);
     EXPECT_NE(layer.served_with(1024, 4, 3, 1), kInHalves);
+  });
+}
+
+TEST(OwnAlgorithm, GivesWayInDoubleToAnFftThatTheBackendRanksFirst) {
+  on_hopper({}, [] {
+    LargeLayer layer;
+    std::ranges::reverse(layer.offers);
+    EXPECT_EQ(layer.served_with(256, 256, 5, 1), kInHalves);
+    EXPECT_EQ(layer.served_with(256, 256, 7, 1), kByBackend);
+    EXPECT_EQ(layer.algo_run, data_algo::kFftTiling);
   });
 }
 
