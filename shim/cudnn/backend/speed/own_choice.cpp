@@ -25,8 +25,9 @@ constexpr double kMostShareInDouble = 0.85;
 
 double microseconds_of_backend(const ConvolutionKey& key, const kernels::Plan& plan, size_t limit) {
   const kernels::Shape& shape = plan.shape;
-  // It takes 3 to 40 times as long as ours.
-  if (shape.pass == kernels::Pass::kFilter && shape.x[2] > 1) return HUGE_VAL;
+  // It takes up to 100 times as long as ours over so long a sum.
+  if (shape.pass == kernels::Pass::kFilter && shape.x[2] > 1 && terms_of(shape) >= 1 << 14)
+    return HUGE_VAL;
   const double multiplications = multiplications_in(key.y, key.w) / plan.target.multiprocessors;
   const double bytes = 4.0 * static_cast<double>(key.x.elements() + key.y.elements());
   const double traffic = bytes / kBytesAtOnce / plan.target.multiprocessors;
@@ -96,12 +97,11 @@ std::optional<kernels::Plan> quicker_plan_for(const ConvolutionKey& key, const k
 // the backend prefers to its matrix products.
 bool is_quicker_fft(const ConvolutionKey& key, const AlgoPerf& rival, bool is_preferred,
                     const kernels::Plan& plan) {
-  if (is_preferred && plan.variant.is_in_double) return is_fft(key.direction, rival.algo);
   constexpr double kSpectraAtOnce = 6.8e3;
-  static_assert(int{data_algo::kFft} == int{filter_algo::kFft});
-  const ConvolutionAlgo whole_fft =
-      key.direction == Direction::kForward ? int{forward_algo::kFft} : int{data_algo::kFft};
-  return succeeded(rival) && rival.algo == whole_fft &&
+  const bool is_whole = is_fft(key.direction, rival.algo);
+  if (is_preferred && plan.variant.is_in_double)
+    return is_whole || is_tiled_fft(key.direction, rival.algo);
+  return succeeded(rival) && is_whole &&
          20 + static_cast<double>(rival.memory) / kSpectraAtOnce / plan.target.multiprocessors <
              plan.microseconds;
 }
