@@ -63,10 +63,6 @@ bool is_fft(Direction direction, ConvolutionAlgo algo) {
   return technique_of(direction, algo) == Technique::kFft;
 }
 
-bool is_tiled_fft(Direction direction, ConvolutionAlgo algo) {
-  return technique_of(direction, algo) == Technique::kFftTiling;
-}
-
 double multiplications_in(const TensorShape& y, const FilterShape& w) {
   auto count = static_cast<double>(y.elements());
   for (int axis = 1; axis < w.rank; ++axis) count *= w.dims[axis];

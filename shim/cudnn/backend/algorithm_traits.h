@@ -13,7 +13,6 @@ bool is_deterministic(Direction direction, ConvolutionAlgo algo);
 bool is_transform(Direction direction, ConvolutionAlgo algo);
 
 bool is_fft(Direction direction, ConvolutionAlgo algo);
-bool is_tiled_fft(Direction direction, ConvolutionAlgo algo);
 
 // As a matrix product would do them.
 double multiplications_in(const TensorShape& y, const FilterShape& w);

@@ -162,13 +162,13 @@ class GpuCublasSizes : public GpuTest {
     });
   }
 
-  static void expect_own_kernels(const std::function<void(const LargeBlas&)>& body) {
-    EXPECT_THAT(with_blas({{"CUDNN_SHIM_FAST", "1"},
-                           {"CUDNN_SHIM_KERNELS", "forced"},
-                           {"CUDNN_SHIM_LOG", "info"},
-                           {"XDG_CACHE_HOME", build_folder() / "tests/cache"}},
-                          body),
-                HasSubstr("ran as the shim's own kernels"));
+  static bool uses_own_kernels(const std::function<void(const LargeBlas&)>& body) {
+    return with_blas({{"CUDNN_SHIM_FAST", "1"},
+                      {"CUDNN_SHIM_KERNELS", "forced"},
+                      {"CUDNN_SHIM_LOG", "info"},
+                      {"XDG_CACHE_HOME", build_folder() / "tests/cache"}},
+                     body)
+               .find("ran as the shim's own kernels") != std::string::npos;
   }
 };
 
@@ -187,12 +187,12 @@ TEST_F(GpuCublasSizes, Multiplies) {
 }
 
 TEST_F(GpuCublasSizes, MultipliesByItsOwnKernels) {
-  expect_own_kernels([](const LargeBlas& blas) {
+  EXPECT_TRUE(uses_own_kernels([](const LargeBlas& blas) {
     for (const int side : kLargeSides) {
       for (const Sides& s : {Sides{side, 128, 96}, {128, side, 96}, {128, 128, side}})
         blas.expect_sgemm(s);
     }
-  });
+  }));
 }
 
 TEST_F(GpuCublasSizes, MultipliesPastInt) {
@@ -203,11 +203,11 @@ TEST_F(GpuCublasSizes, MultipliesPastInt) {
   });
 }
 
-TEST_F(GpuCublasSizes, MultipliesByItsOwnKernelsPastInt) {
+TEST_F(GpuCublasSizes, KeepsItsOwnKernelsFromMatricesPastInt) {
   NEEDS_ROOM_PAST_INT();
-  expect_own_kernels([](const LargeBlas& blas) {
+  EXPECT_FALSE(uses_own_kernels([](const LargeBlas& blas) {
     for (const Sides& s : kSidesPastInt) blas.expect_sgemm(s);
-  });
+  }));
 }
 
 // The words are those that cublasLtMatmulAlgoInit of cuBLAS 10.2 and 11.11 leave for floats, with a

@@ -148,7 +148,7 @@ bool OwnAlgorithm::add_by_heuristics(std::vector<AlgoPerf>& results, size_t limi
   const std::vector<AlgoPerf> rivals = rivals_within(limit);
   replace(results, result_for(*kernels), [&](const AlgoPerf& rival) {
     const bool is_preferred = !rivals.empty() && rivals.front().algo == rival.algo;
-    return is_quicker_fft(convolution_.key(), rival, is_preferred, kernels->plan());
+    return is_quicker_transform(convolution_.key(), rival, is_preferred, kernels->plan());
   });
   return true;
 }

@@ -93,15 +93,13 @@ std::optional<kernels::Plan> quicker_plan_for(const ConvolutionKey& key, const k
   return is_quicker ? plan : std::nullopt;
 }
 
-// Its time goes by the size of its spectra, unless it works in tiles. Doubles seldom beat one that
-// the backend prefers to its matrix products.
-bool is_quicker_fft(const ConvolutionKey& key, const AlgoPerf& rival, bool is_preferred,
-                    const kernels::Plan& plan) {
+// Doubles seldom beat a transform that the backend prefers to its matrix products. An FFT's time
+// goes by the size of its spectra, unless it works in tiles.
+bool is_quicker_transform(const ConvolutionKey& key, const AlgoPerf& rival, bool is_preferred,
+                          const kernels::Plan& plan) {
   constexpr double kSpectraAtOnce = 6.8e3;
-  const bool is_whole = is_fft(key.direction, rival.algo);
-  if (is_preferred && plan.variant.is_in_double)
-    return is_whole || is_tiled_fft(key.direction, rival.algo);
-  return succeeded(rival) && is_whole &&
+  if (is_preferred && plan.variant.is_in_double) return is_transform(key.direction, rival.algo);
+  return succeeded(rival) && is_fft(key.direction, rival.algo) &&
          20 + static_cast<double>(rival.memory) / kSpectraAtOnce / plan.target.multiprocessors <
              plan.microseconds;
 }

@@ -14,12 +14,12 @@ inline constexpr double kLeastMultiplicationsOfOwn = 1e8;
 // that the program could have had in their place.
 kernels::Arithmetic arithmetic_beside(const ConvolutionKey& key, std::span<const AlgoPerf> rivals);
 
-// Nothing unless they are expected to be quicker than the backend's algorithms within the limit. An
-// FFT may still be.
+// Nothing unless they are expected to be quicker than the backend's algorithms within the limit. A
+// transform may still be.
 std::optional<kernels::Plan> quicker_plan_for(const ConvolutionKey& key, const kernels::Room& room,
                                               kernels::Arithmetic arithmetic);
 
-bool is_quicker_fft(const ConvolutionKey& key, const AlgoPerf& rival, bool is_preferred,
-                    const kernels::Plan& plan);
+bool is_quicker_transform(const ConvolutionKey& key, const AlgoPerf& rival, bool is_preferred,
+                          const kernels::Plan& plan);
 
 }  // namespace cudnn_shim::cudnn

@@ -212,6 +212,15 @@ TEST(OwnAlgorithm, GivesWayInDoubleToAnFftThatTheBackendRanksFirst) {
   });
 }
 
+TEST(OwnAlgorithm, GivesWayToATransformWhereAnEarlierLimitHoldsItToDoubles) {
+  on_hopper({}, [] {
+    LargeLayer layer(256, 7, {data_algo::kWinogradNonfused, 64 << 20});
+    std::ranges::reverse(layer.offers);
+    EXPECT_EQ(layer.served_within(32 << 20), kInDouble);
+    EXPECT_EQ(layer.choice(kAmple), data_algo::kWinogradNonfused);
+  });
+}
+
 TEST(OwnAlgorithm, IsNotOfferedInAnArithmeticThatTheModelLacks) {
   for (const auto& [name, with_transform, without] :
        {std::tuple{"NVIDIA H200", kInHalves, kInDouble},
