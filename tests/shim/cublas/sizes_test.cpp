@@ -162,16 +162,16 @@ class GpuCublasSizes : public GpuTest {
     });
   }
 
-  static bool uses_own_kernels(const std::function<void(const LargeBlas&)>& body) {
+  static std::string with_forced_kernels(const std::function<void(const LargeBlas&)>& body) {
     return with_blas({{"CUDNN_SHIM_FAST", "1"},
                       {"CUDNN_SHIM_KERNELS", "forced"},
                       {"CUDNN_SHIM_LOG", "info"},
                       {"XDG_CACHE_HOME", build_folder() / "tests/cache"}},
-                     body)
-               .find("ran as the shim's own kernels") != std::string::npos;
+                     body);
   }
 };
 
+constexpr const char* kRanOwnKernels = "ran as the shim's own kernels";
 constexpr Sides kSidesPastInt[] = {{50'000, 44'000, 8}, {50'000, 8, 44'000}, {8, 50'000, 44'000}};
 
 TEST_F(GpuCublasSizes, Multiplies) {
@@ -187,12 +187,13 @@ TEST_F(GpuCublasSizes, Multiplies) {
 }
 
 TEST_F(GpuCublasSizes, MultipliesByItsOwnKernels) {
-  EXPECT_TRUE(uses_own_kernels([](const LargeBlas& blas) {
+  const std::string log = with_forced_kernels([](const LargeBlas& blas) {
     for (const int side : kLargeSides) {
       for (const Sides& s : {Sides{side, 128, 96}, {128, side, 96}, {128, 128, side}})
         blas.expect_sgemm(s);
     }
-  }));
+  });
+  EXPECT_THAT(log, HasSubstr(kRanOwnKernels));
 }
 
 TEST_F(GpuCublasSizes, MultipliesPastInt) {
@@ -205,9 +206,10 @@ TEST_F(GpuCublasSizes, MultipliesPastInt) {
 
 TEST_F(GpuCublasSizes, KeepsItsOwnKernelsFromMatricesPastInt) {
   NEEDS_ROOM_PAST_INT();
-  EXPECT_FALSE(uses_own_kernels([](const LargeBlas& blas) {
+  const std::string log = with_forced_kernels([](const LargeBlas& blas) {
     for (const Sides& s : kSidesPastInt) blas.expect_sgemm(s);
-  }));
+  });
+  EXPECT_THAT(log, testing::Not(HasSubstr(kRanOwnKernels)));
 }
 
 // The words are those that cublasLtMatmulAlgoInit of cuBLAS 10.2 and 11.11 leave for floats, with a

@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kRan = "ran as the shim's own kernels";
 constexpr std::array<ConvolutionAlgo, 3> kOwnNumbers{forward_algo::kGemm, data_algo::kWinograd,
                                                      filter_algo::kAlgo3};
-// A stride leaves the backend only its matrix products, so that a small layer will do.
+// With a stride, the backend is slow enough for all three passes of a small layer to be offered.
 const ConvolutionSpec kLayer{{64, 64, 35, 35}, {128, 64, 3, 3}, {{1, 1}, {2, 2}, {1, 1}}};
 
 class GpuOfferedKernels : public GpuTest {

@@ -24,29 +24,31 @@ struct LargeLayer : ScriptedConvolution {
   }
 
   void resize(int images, int channels) {
-    x = host.describe({images, channels, 28, 28});
+    x = y = host.describe({images, channels, 28, 28});
     w = host.filter({channels, channels, 3, 3});
   }
 
   ConvolutionAlgo choice(size_t limit) const {
     ConvolutionAlgo algo = -1;
-    EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(host.handle, w, x, conv, x,
+    EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(host.handle, w, y, conv, x,
                                                        Preference::kWorkspaceLimit, limit, &algo));
     return algo;
   }
 
   size_t size_for(ConvolutionAlgo algo) const {
     size_t bytes = SIZE_MAX;
-    host.GetConvolutionBackwardDataWorkspaceSize(host.handle, w, x, conv, x, algo, &bytes);
+    host.GetConvolutionBackwardDataWorkspaceSize(host.handle, w, y, conv, x, algo, &bytes);
     return bytes;
   }
 
   Served served(ConvolutionAlgo algo, size_t bytes) {
     const int allocations = fake_device_allocations();
-    EXPECT_OK(host.ConvolutionBackwardData(host.handle, host.factor(2), w, this, x, this, conv,
+    EXPECT_OK(host.ConvolutionBackwardData(host.handle, host.factor(2), w, this, y, this, conv,
                                            algo, this, bytes, host.factor(0), x, this));
     EXPECT_EQ(fake_device_allocations(), allocations);
-    return served_last();
+    const std::string events = cudart::told_by_fake("fake_cuda_take_events");
+    if (occurrences(events, "launch product") == 0) return kByBackend;
+    return occurrences(events, "launch widen") > 0 ? kInDouble : kInHalves;
   }
 
   bool runs_ours(ConvolutionAlgo algo, size_t bytes) { return served(algo, bytes) != kByBackend; }
@@ -54,25 +56,16 @@ struct LargeLayer : ScriptedConvolution {
   Served served_within(size_t limit) { return served(choice(limit), limit); }
 
   // Of another layer, on images of 56 x 56.
-  Served served_with(int channels, int filters, int window, int stride, int dilation = 1) {
-    const int pad = (window - stride + 1) / 2 * dilation;
-    conv = host.convolution({{pad, pad}, {stride, stride}, {dilation, dilation}});
+  Served served_with(int channels, int filters, int window, int stride) {
+    const int pad = (window - stride + 1) / 2;
+    conv = host.convolution({{pad, pad}, {stride, stride}, {1, 1}});
     w = host.filter({filters, channels, window, window});
     x = host.describe({64, channels, 56, 56});
-    const TensorDescriptor y = host.describe({64, filters, 56 / stride, 56 / stride});
-    ConvolutionAlgo algo = -1;
-    EXPECT_OK(host.GetConvolutionBackwardDataAlgorithm(host.handle, w, y, conv, x,
-                                                       Preference::kWorkspaceLimit, kAmple, &algo));
-    EXPECT_OK(host.ConvolutionBackwardData(host.handle, host.factor(2), w, this, y, this, conv,
-                                           algo, this, kAmple, host.factor(0), x, this));
-    return served_last();
+    y = host.describe({64, filters, 56 / stride, 56 / stride});
+    return served_within(kAmple);
   }
 
-  static Served served_last() {
-    const std::string events = cudart::told_by_fake("fake_cuda_take_events");
-    if (occurrences(events, "launch product") == 0) return kByBackend;
-    return occurrences(events, "launch widen") > 0 ? kInDouble : kInHalves;
-  }
+  TensorDescriptor y = nullptr;
 };
 
 std::string on_hopper(Variables variables, const std::function<void()>& body) {
@@ -194,6 +187,8 @@ TEST(OwnAlgorithm, SumsInDoubleWhereEvenATransformMayBeMoreAccurateThanHalves) {
     EXPECT_EQ(layer.served_with(256, 256, 7, 1), kInDouble);
     EXPECT_EQ(layer.served_with(256, 1024, 1, 1), kInDouble);
     EXPECT_EQ(layer.served_with(256, 1024, 4, 2), kInDouble);
+    EXPECT_EQ(layer.served_with(256, 1024, 3, 2), kInDouble);
+    layer.y = layer.x;
     layer.conv = layer.host.convolution({{0, 1}, {1, 1}, {1, 1}});
     layer.w = layer.host.filter({256, 256, 1, 3});
     EXPECT_EQ(layer.served_within(kAmple), kInDouble);
